@@ -1,0 +1,34 @@
+"""Files that are never seen half-written, and hashes of their content."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary path to write; it replaces `path` once it is safely on disk."""
+    partial = path.with_name(f".{os.getpid()}.partial.{path.name}")
+    try:
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def members(path: Path) -> list[Path]:
+    """A file alone, or every file under a folder, in a fixed order."""
+    return sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]
+
+
+def content_hash(path: Path) -> str:
+    """SHA-256 of a file, or of the names and content of a folder's files."""
+    if path.is_dir():
+        listing = (f"{p.relative_to(path)}\0{content_hash(p)}\n" for p in members(path))
+        return hashlib.sha256(os.fsencode("".join(listing))).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

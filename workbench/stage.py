@@ -1,0 +1,100 @@
+"""The plugin seam: stages, the context they run in, and the plugin that offers them.
+
+Declarations import nothing heavy. They name their work as `"module:function"`, which is imported
+only in the process that does it.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from workbench.records import Samples, Scored, Table
+
+
+class Stopped(BaseException):
+    """Ends a run in the state `stopped`, from which it can be resumed."""
+
+
+class Context(Protocol):
+    """What a running stage may use. Reports never wait for the database; prints go to the log."""
+
+    folder: Path
+    """The run's own folder, for everything that it writes."""
+    device: str
+    """`cpu` or `cuda`."""
+    threads: int
+    """The cores reserved for the run. OpenMP, BLAS and numba are already held to this."""
+    stop_requested: bool
+    """A resumable stage polls this, saves and raises `Stopped`. Others are interrupted."""
+
+    def main_file(self, name: str) -> Path:
+        """Declare the file that `--output` copies and later stages get; return its path."""
+
+    def progress(self, done: float, total: float, note: str = "") -> None:
+        """Say how far the run is. Cheap enough to call at every step."""
+
+    def metric(self, name: str, step: int, value: float) -> None:
+        """Add a point to a curve. `valid_ppl/ug` is the panel `ug` of the metric `valid_ppl`."""
+
+    def rewind(self, step: int) -> None:
+        """Forget the points after `step`, on resuming from a checkpoint."""
+
+    def record(self, name: str, record: Samples | Table | Scored) -> None:
+        """Store something for the host to draw, replacing any record of that kind and name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    """One kind of work. It becomes a command, a recipe step and a form."""
+
+    name: str
+    help: str
+    settings: type
+    """A frozen, keyword-only dataclass of `setting` and `source` fields."""
+    makes: str
+    """The kind of its output, by which other stages accept it as an input."""
+    run: str
+    """`function(settings, context) -> results`, a mapping that JSON can hold."""
+    version: int = 1
+    """Raise it when the same settings and inputs begin to give another result."""
+    resolve: Callable[[Any], Any] | None = None
+    """Return the settings with derived defaults filled in, or raise `ConfigError`. Reads no file."""
+    check: Callable[[Any], None] | None = None
+    """Inspect the inputs of a new run before anything is queued; raise a `WorkbenchError`."""
+    uses_gpu: bool = False
+    resumable: bool = False
+    """It finds its own checkpoints in its folder. Other stages start again in an empty one."""
+    preview: str | None = None
+    """`function(settings, seed, text) -> Samples`, for a typed sentence or, given `None`, drawn ones."""
+
+
+class Host(Protocol):
+    """What a plugin's command may use."""
+
+    workspace: Path
+
+    def call(self, *arguments: str) -> int:
+        """Run a `workbench` command in this process and return its exit status."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """A command that is not recorded as a run."""
+
+    name: str
+    help: str
+    settings: type
+    run: str
+    """`function(settings, host) -> exit status`."""
+    positional: tuple[str, ...] = ()
+    """The settings that are typed without a flag."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plugin:
+    """The object behind an entry point of the group `workbench.plugins`."""
+
+    stages: tuple[Stage, ...] = ()
+    commands: tuple[Command, ...] = ()
+    recipes: Mapping[str, Path] = field(default_factory=dict)
