@@ -1,0 +1,1 @@
+"""Pre-training, fine-tuning and decoding of Transformer translation models."""
