@@ -1,0 +1,90 @@
+"""What the runs behind some translations say about them, even before those runs are done."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbench.errors import ConfigError, DataError
+from workbench.settings import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where translations came from, and what they are judged against. Files know only the latter."""
+
+    references: tuple[Source, ...]
+    encoding: str
+    """That of `references`."""
+    language: str | None
+    source_language: str | None = None
+    corpus: Path | None = None
+    split: str | None = None
+    input: Source | None = None
+    input_encoding: str = "utf-8"
+
+    @property
+    def has_references(self) -> bool:
+        return bool(self.references or self.split)
+
+    def count_references(self) -> int | None:
+        """The number of lines in each reference file, if any was given."""
+        from workbench_mt.corpus.lines import check_parallel, count_lines
+
+        paths = [reference.path for reference in self.references]
+        if not paths:
+            return None
+        check_parallel(*paths, encoding=self.encoding)
+        count = count_lines(paths[0], self.encoding)
+        if not count:
+            raise DataError(f"{paths[0]} is empty; give one reference line for each sentence.")
+        return count
+
+    def count_sources(self) -> int | None:
+        """The number of lines that the decoder is given, where a file of the user's shows it."""
+        from workbench_mt.corpus.lines import count_lines
+
+        if self.input and self.input.path.is_file():
+            return count_lines(self.input.path, self.input_encoding)
+        return None
+
+    def require_sentences(self, count: int | None, name: object) -> None:
+        """Refuse references that do not pair off with the `count` sentences of `name`."""
+        expected = self.count_references()
+        if None not in (count, expected) and count != expected:
+            raise DataError(
+                f"{name} has {count:,} sentences but {self.references[0].path} has {expected:,} "
+                "lines; give one reference line for each sentence."
+            )
+
+
+def trace(
+    translations: Source, references: tuple[Source, ...], language: str | None, encoding: str
+) -> Origin:
+    """Follow translations back to their corpus. What the user gives comes before what is found."""
+    run = translations.run
+    if run is None:
+        return Origin(references=references, encoding=encoding, language=language)
+    if run.kind == "reranking":
+        if not references:
+            references = tuple(run.inputs.get("references", ()))
+            encoding = run.settings["encoding"]
+        language = language or run.settings["language"]
+        return trace(run.inputs["nbest"][0], references, language, encoding)
+    model = run.inputs["model"][0].run
+    assert model is not None
+    corpus = model.inputs["corpus"][0]
+    assert corpus.run is not None
+    first, second = corpus.run.settings["languages"]
+    forward = model.settings["direction"] == f"{first}-{second}"
+    source, target = (first, second) if forward else (second, first)
+    if language not in (None, target):
+        raise ConfigError(f"{run.name} translates into {target}, not {language}; drop --language.")
+    return Origin(
+        references=references,
+        encoding=encoding,
+        language=target,
+        source_language=source,
+        corpus=corpus.folder,
+        split=run.settings["split"],
+        input=next(iter(run.inputs.get("input", ())), None),
+        input_encoding=run.settings.get("encoding", "utf-8"),
+    )

@@ -1,0 +1,1 @@
+"""Stupid Backoff language models: counting, the store and scoring."""

@@ -1,0 +1,1 @@
+"""N-best lists, their features, and weights tuned by MERT."""
