@@ -1,0 +1,1 @@
+"""experiments.db: every line of SQL in the host is in this package."""

@@ -1,0 +1,57 @@
+"""Experiments: the revisions of a recipe, and the runs that each is made of."""
+
+import json
+from collections.abc import Sequence
+
+from workbench.history import runs
+from workbench.history.database import History
+from workbench.history.model import Experiment, Member, Run
+
+
+def latest(history: History) -> list[Experiment]:
+    """The last revision of each experiment, oldest first."""
+    rows = history.read(
+        "SELECT id, name, max(revision), recipe, overrides, created FROM experiments "
+        "GROUP BY name ORDER BY id"
+    )
+    return [
+        Experiment(number, name, revision, recipe, json.loads(overrides), created)
+        for number, name, revision, recipe, overrides, created in rows
+    ]
+
+
+def find(history: History, name: str) -> Experiment | None:
+    return next((experiment for experiment in latest(history) if experiment.name == name), None)
+
+
+def members(history: History, experiment: Experiment) -> list[Member]:
+    """In the recipe's order, inputs first."""
+    rows = history.read(
+        "SELECT run_id, step, label, coordinates FROM members WHERE experiment_id = ? "
+        "ORDER BY rowid",
+        [experiment.id],
+    )
+    return [Member(run_id, step, label, json.loads(place)) for run_id, step, label, place in rows]
+
+
+def named_runs(history: History, reference: str) -> list[Run]:
+    """What a command's argument stands for: the runs of an experiment, or else one run."""
+    if experiment := find(history, reference):
+        return runs.by_ids(history, (member.run_id for member in members(history, experiment)))
+    return [runs.get(history, reference)]
+
+
+def revise(
+    history: History, name: str, recipe: str, overrides: Sequence[str], made_of: list[Member]
+) -> Experiment:
+    """Record the next revision, unless the last is made of the same runs."""
+    with history.writing():
+        last = find(history, name)
+        if last and members(history, last) == made_of:
+            return last
+        tables = history.tables()
+        revision = last.revision + 1 if last else 1
+        row = {"name": name, "revision": revision, "recipe": recipe, "overrides": list(overrides)}
+        number = tables.table("experiments").insert(row).last_rowid
+        tables.table("members").insert_all({"experiment_id": number, **vars(m)} for m in made_of)
+        return next(experiment for experiment in latest(history) if experiment.id == number)

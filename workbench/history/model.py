@@ -1,0 +1,146 @@
+"""Rows of the history, as the rest of the host sees them."""
+
+import json
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+Status = Literal["queued", "running", "done", "failed", "stopped", "lost", "blocked"]
+ACTIVE = ("queued", "running")
+INTERRUPTED = ("failed", "stopped", "lost")
+
+
+@dataclass
+class Run:
+    """One execution of one stage. Times are UTC, as `YYYY-MM-DD HH:MM:SS`."""
+
+    id: int
+    name: str | None
+    stage: str
+    kind: str
+    stage_version: int
+    status: Status
+    cause: str | None
+    fingerprint: str
+    digest: str
+    """Stands for the run's output in later fingerprints; it differs between forced repeats."""
+    settings_json: str
+    results_json: str
+    versions_json: str
+    seed: int | None
+    relative_folder: str
+    main_file: str | None
+    wanted_device: str
+    host: str | None
+    device: str | None
+    gpu: str | None
+    core_set: str | None
+    threads: int | None
+    pid: int | None
+    attempt: int
+    progress: float | None
+    """From 0 to 1."""
+    progress_note: str | None
+    seconds_left: float | None
+    created: str
+    started: str | None
+    finished: str | None
+    seconds: float
+    """Time spent running, over all attempts."""
+    note: str | None
+    changed: int
+    """Rises above every other run's whenever this one changes."""
+    tags_json: str
+    workspace: Path
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return json.loads(self.settings_json)
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        return json.loads(self.results_json)
+
+    @property
+    def tags(self) -> list[str]:
+        return json.loads(self.tags_json)
+
+    @property
+    def label(self) -> str:
+        return self.name or f"{self.stage} {self.id}"
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace / self.relative_folder
+
+    @property
+    def output(self) -> Path:
+        """The main file, or the folder of a run that has none."""
+        return self.folder / (self.main_file or "")
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log.txt"
+
+    def state_file(self, name: str) -> Path:
+        """One of the host's own files in the run's folder: its lock, heartbeat or events."""
+        return self.folder / ".state" / name
+
+    def summary(self) -> dict[str, Any]:
+        """The run as `--json` prints it."""
+        return {key: getattr(self, key) for key in SUMMARY} | {
+            "folder": self.relative_folder,
+            "versions": json.loads(self.versions_json),
+        }
+
+
+SUMMARY = (
+    *("id", "name", "stage", "status", "cause", "settings", "results", "seed", "tags", "note"),
+    *("progress", "host", "device", "threads", "pid", "attempt", "main_file", "fingerprint"),
+    *("created", "started", "finished", "seconds"),
+)
+_COLUMN_OF = {
+    "relative_folder": "folder",
+    "tags_json": "(SELECT json_group_array(tag) FROM tags WHERE run_id = runs.id)",
+}
+RUN_COLUMNS = ", ".join(
+    _COLUMN_OF.get(field.name, f"runs.{field.name.removesuffix('_json')}")
+    for field in fields(Run)[:-1]
+)
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input of a run: an earlier run, or a file, whose path is relative if in the workspace."""
+
+    setting: str
+    run_id: int | None
+    path: str | None
+    digest: str
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One revision of a recipe's graph of runs."""
+
+    id: int
+    name: str
+    revision: int
+    recipe: str
+    overrides: list[str]
+    created: str
+
+
+@dataclass(frozen=True)
+class Member:
+    """A run's place in an experiment.
+
+    `label` is the step and its coordinates, such as `finetune/xlm+sub/seed=2`. `coordinates` maps
+    each axis to a variant's name or a swept value: `{"pretrain": "xlm+sub", "finetune.seed": 2}`.
+    """
+
+    run_id: int
+    step: str
+    label: str
+    coordinates: dict[str, Any]

@@ -1,0 +1,139 @@
+"""Finding runs and their relatives; naming, tagging and deleting them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from workbench.errors import ConfigError, suggest
+from workbench.history.database import History
+from workbench.history.model import RUN_COLUMNS, Input, Run
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+MAX_NAME = 500
+
+
+def select(history: History, clauses: str, parameters: Sequence[Any] = ()) -> list[Run]:
+    """Runs by the SQL that follows `FROM runs`. For this package only."""
+    rows = history.read(f"SELECT {RUN_COLUMNS} FROM runs {clauses}", parameters)
+    return [Run(*(*row, history.workspace)) for row in rows]
+
+
+def by_ids(history: History, ids: Iterable[int]) -> list[Run]:
+    """Those of the runs that still exist, oldest first."""
+    return select(history, f"WHERE id {IN_LIST} ORDER BY id", [json.dumps(list(ids))])
+
+
+def with_status(history: History, status: str) -> list[Run]:
+    return select(history, "WHERE status = ? ORDER BY id", [status])
+
+
+def changed_since(history: History, changed: int = -1) -> list[Run]:
+    """Runs whose `changed` is above a value seen earlier; by default, all. Oldest first."""
+    found = select(history, "WHERE changed > ?", [changed])
+    return sorted(found, key=lambda run: run.id)
+
+
+def count(history: History) -> int:
+    return sum(number for (number,) in history.read("SELECT count(*) FROM runs"))
+
+
+def with_fingerprint(history: History, fingerprint: str) -> list[Run]:
+    """Newest first."""
+    return select(history, "WHERE fingerprint = ? ORDER BY id DESC", [fingerprint])
+
+
+def find(history: History, reference: int | str) -> Run | None:
+    """The run with this id or name. The experiment may be left off a name that only one has."""
+    text = str(reference)
+    if text.isascii() and text.isdigit():
+        return next(iter(by_ids(history, [int(text)])), None)
+    named = history.read("SELECT name, run_id FROM names WHERE name = ?", [text]) or history.read(
+        "SELECT name, run_id FROM names WHERE substr(name, instr(name, '/') + 1) = ?", [text]
+    )
+    ids = {run_id for _, run_id in named}
+    if len(ids) > 1:
+        raise ConfigError(f"'{text}' could be {' or '.join(n for n, _ in named[:4])}; say which.")
+    return next(iter(by_ids(history, ids)), None)
+
+
+def get(history: History, reference: int | str) -> Run:
+    """As `find`, but a missing run is an error."""
+    if run := find(history, reference):
+        return run
+    names = history.read("SELECT name FROM names ORDER BY run_id DESC LIMIT 1000")
+    guess = suggest(str(reference), (name for (name,) in names))
+    remedy = guess if guess.endswith("?") else "`workbench runs` lists them."
+    raise ConfigError(f"there is no run '{reference}' in {history.workspace}; {remedy}")
+
+
+def inputs(history: History, run: Run) -> list[Input]:
+    rows = history.read(
+        "SELECT setting, input_run_id, path, digest FROM inputs WHERE run_id = ? "
+        "ORDER BY setting, position",
+        [run.id],
+    )
+    return [Input(*row) for row in rows]
+
+
+def ancestors(history: History, ids: Iterable[int]) -> list[Run]:
+    """These runs and all that they were made from, oldest first."""
+    return _relatives(history, ids, "run_id", "input_run_id")
+
+
+def descendants(history: History, ids: Iterable[int]) -> list[Run]:
+    """These runs and all that were made from them, oldest first."""
+    return _relatives(history, ids, "input_run_id", "run_id")
+
+
+def _relatives(history: History, ids: Iterable[int], near: str, far: str) -> list[Run]:
+    family = f"""WITH RECURSIVE family(member) AS (
+        SELECT value FROM json_each(?) UNION SELECT {far} FROM inputs JOIN family ON {near} = member
+    ) SELECT member FROM family"""
+    return select(history, f"WHERE id IN ({family}) ORDER BY id", [json.dumps(list(ids))])
+
+
+def dependents(history: History, run: Run) -> list[Run]:
+    """The runs that read this one, or a file in its folder."""
+    readers = "SELECT run_id FROM inputs WHERE input_run_id = ? OR instr(path || '/', ?) = 1"
+    return select(history, f"WHERE id IN ({readers})", [run.id, f"{run.relative_folder}/"])
+
+
+def check_name(name: str) -> None:
+    if not name.strip() or name.isdigit() or not name.isprintable() or len(name) > MAX_NAME:
+        raise ConfigError(
+            f"{name[:40]!r} cannot be a name; use up to {MAX_NAME} printable characters, "
+            "and not digits alone."
+        )
+
+
+def give_name(history: History, run_id: int, name: str, *, shown: bool = True) -> None:
+    """Point a name at a run. Unless `shown`, a run that has a name is still listed under that."""
+    check_name(name)
+    with history.writing() as db:
+        db.execute("INSERT OR REPLACE INTO names VALUES (?, ?)", [name, run_id])
+        db.execute(
+            "UPDATE runs SET name = ? WHERE id = ? AND (? OR name IS NULL)", [name, run_id, shown]
+        )
+
+
+def rename(history: History, run: Run, name: str) -> None:
+    with history.writing() as db:
+        db.execute("DELETE FROM names WHERE name = ? AND run_id = ?", [run.name, run.id])
+        give_name(history, run.id, name)
+
+
+def set_tags(history: History, run: Run, tags: Iterable[str]) -> None:
+    with history.writing() as db:
+        db.execute("DELETE FROM tags WHERE run_id = ?", [run.id])
+        db.executemany("INSERT INTO tags VALUES (?, ?)", [(run.id, tag) for tag in set(tags)])
+        db.execute("UPDATE runs SET changed = changed WHERE id = ?", [run.id])  # for the trigger
+
+
+def set_note(history: History, run: Run, note: str) -> None:
+    with history.writing() as db:
+        db.execute("UPDATE runs SET note = ? WHERE id = ?", [note or None, run.id])
+
+
+def delete(history: History, run: Run) -> None:
+    with history.writing() as db:
+        db.execute("DELETE FROM runs WHERE id = ?", [run.id])

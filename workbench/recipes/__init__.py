@@ -1,0 +1,1 @@
+"""From a recipe or a single command to queued runs."""

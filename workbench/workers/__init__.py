@@ -1,0 +1,1 @@
+"""The processes that execute runs, and the means to control them."""
