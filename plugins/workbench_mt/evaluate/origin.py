@@ -9,7 +9,7 @@ from workbench.settings import Source
 
 @dataclass(frozen=True, kw_only=True)
 class Origin:
-    """Where translations came from, and what they are judged against. Files know only the latter."""
+    """Where translations came from, if from a run, and what they are judged against."""
 
     references: tuple[Source, ...]
     encoding: str
