@@ -1,0 +1,99 @@
+"""Joint byte-pair encoding (Sennrich et al., 2016), learned and applied by sentencepiece.
+
+Both work on distinct words, never on running text. A character that training did not see is
+spelt in bytes, so every word survives the round trip.
+"""
+
+import hashlib
+import io
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from workbench_mt.corpus.lines import clean_line
+from workbench_mt.corpus.ragged import Ragged
+
+BOS, PAD, EOS, UNK, MASK = range(5)
+SPECIALS = 5
+"""Ids below this are not text. The first four are fairseq's."""
+WORD_START = "▁"
+
+_BYTES = 256
+_RESERVED = frozenset(WORD_START + "▅")  # sentencepiece's own marks
+_LONGEST_LEARNED_WORD = 200
+_LONGEST_SUBWORD = 48
+_BATCH = 1 << 16
+
+
+class Subwords:
+    """A learned vocabulary, from the bytes of a sentencepiece model."""
+
+    def __init__(self, model: bytes) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        self.model = model
+        self._processor = SentencePieceProcessor(model_proto=model)
+        self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
+
+    @classmethod
+    def learn(cls, counts: Iterable[tuple[str, int]], merges: int) -> "Subwords":
+        """Learn from words and their counts. Small text may have fewer merges to make."""
+        from sentencepiece import SentencePieceTrainer
+
+        usable = [
+            (word, count)
+            for word, count in counts
+            if len(word) <= _LONGEST_LEARNED_WORD and _RESERVED.isdisjoint(word)
+        ] or [(".", 1)]
+        alphabet = set(WORD_START).union(*(word for word, _ in usable))
+        model = io.BytesIO()
+        SentencePieceTrainer.train(
+            sentence_iterator=(f"{word}\t{count}" for word, count in usable),
+            input_format="tsv",
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=SPECIALS + _BYTES + len(alphabet) + merges,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            split_by_unicode_script=False,
+            split_by_number=False,
+            max_sentencepiece_length=_LONGEST_SUBWORD,
+            bos_id=BOS,
+            pad_id=PAD,
+            eos_id=EOS,
+            unk_id=UNK,
+            control_symbols=["<mask>"],
+            num_threads=1,  # The number is written into the model, which must not vary with it.
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    @property
+    def content_hash(self) -> str:
+        return hashlib.sha256("\n".join(self.pieces).encode()).hexdigest()
+
+    def encode(self, words: Sequence[str], threads: int = 1) -> Ragged:
+        """The subword ids of each word."""
+        rows: list[list[int]] = []
+        for start in range(0, len(words), _BATCH):
+            rows += self._processor.encode(list(words[start : start + _BATCH]), num_threads=threads)
+        for index, word in enumerate(words):
+            if WORD_START in word:
+                in_bytes = (SPECIALS + byte for byte in word.encode())
+                rows[index] = [self._processor.piece_to_id(WORD_START), *in_bytes]
+        return Ragged.from_rows(rows)
+
+    def decode(self, ids: Iterable[int]) -> list[str]:
+        """The words that subwords spell. Specials, and bytes that form no character, vanish."""
+        spelt = b"".join([self._bytes[index] for index in ids])
+        return clean_line(spelt.decode(errors="ignore")).split()
+
+    @cached_property
+    def _bytes(self) -> list[bytes]:
+        learned = self.pieces[SPECIALS + _BYTES :]
+        return [
+            *[b""] * SPECIALS,
+            *(bytes([byte]) for byte in range(_BYTES)),
+            *(piece.replace(WORD_START, " ").encode() for piece in learned),
+        ]

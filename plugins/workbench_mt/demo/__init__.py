@@ -1,0 +1,1 @@
+"""The demo: a synthetic corpus, and the whole pipeline run on it."""

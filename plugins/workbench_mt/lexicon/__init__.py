@@ -1,0 +1,1 @@
+"""Word alignment, and the bilingual lexicon that is drawn from it."""

@@ -1,0 +1,97 @@
+"""The declarations of `align` and `lexicon`."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from workbench.errors import ConfigError, DataError
+from workbench.settings import Source, setting
+from workbench.settings import source as declare_input
+from workbench.stage import Stage
+from workbench_mt.corpus.lines import check_encoding, check_parallel
+
+Aligner = Literal["ibm2", "hmm"]
+
+_ALIGNER_HELP = "ibm2 is fast_align's model, as in the paper; hmm makes about half its errors."
+_RULE_DEFAULTS: dict[str, dict[str, Any]] = {
+    "paper": {"min_count": 3, "max_translations": 3},
+    "weighted": {"min_count": 2, "min_share": 0.1},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlignSettings:
+    source: Source = declare_input(help="Tokenised text, a sentence a line.", files=True)
+    target: Source = declare_input(help="Its tokenised translation.", files=True)
+    model: Aligner = setting("hmm", help=_ALIGNER_HELP)
+    encoding: str = setting("utf-8", help="The files' text encoding.", metavar="NAME")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LexiconSettings:
+    corpus: Source = declare_input(
+        help="The corpus whose training pairs are aligned.", runs=("corpus",)
+    )
+    aligner: Aligner = setting("hmm", help=_ALIGNER_HELP)
+    rule: Literal["paper", "weighted"] = setting(
+        "weighted",
+        help="paper drops words with many translations and draws uniformly; "
+        "weighted keeps a translation by its share of the word's links and draws in proportion.",
+    )
+    min_count: int | None = setting(
+        None,
+        help="Drop pairs linked fewer times than this. By default 3 for paper and 2 for weighted.",
+        minimum=1,
+    )
+    max_translations: int | None = setting(
+        None, help="For paper: drop words with more translations than this (3).", minimum=1
+    )
+    min_share: float | None = setting(
+        None,
+        help="For weighted: drop translations with less than this share of a word's links (0.1).",
+        minimum=0,
+        maximum=1,
+    )
+
+
+def _resolve_align(settings: AlignSettings) -> AlignSettings:
+    return replace(settings, encoding=check_encoding(settings.encoding))
+
+
+def _check_align(settings: AlignSettings) -> None:
+    paths = settings.source.path, settings.target.path
+    if not check_parallel(*paths, encoding=settings.encoding):
+        raise DataError(f"{paths[0]} and {paths[1]} are empty; give files with sentences.")
+
+
+def _resolve_lexicon(settings: LexiconSettings) -> LexiconSettings:
+    defaults = _RULE_DEFAULTS[settings.rule]
+    for name in ("max_translations", "min_share"):
+        if name not in defaults and getattr(settings, name) is not None:
+            raise ConfigError(
+                f"{name} has no effect under the rule '{settings.rule}'; "
+                "leave it out or choose the other rule."
+            )
+    missing = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
+    return replace(settings, **missing)
+
+
+ALIGN = Stage(
+    name="align",
+    help="Link the words of tokenised parallel text.",
+    settings=AlignSettings,
+    makes="alignment",
+    run="workbench_mt.lexicon.align:run",
+    resolve=_resolve_align,
+    check=_check_align,
+)
+
+LEXICON = Stage(
+    name="lexicon",
+    help="Draw a bilingual lexicon from a corpus's word alignments.",
+    settings=LexiconSettings,
+    makes="lexicon",
+    run="workbench_mt.lexicon.extract:run",
+    resolve=_resolve_lexicon,
+)
+
+STAGES: tuple[Stage, ...] = (ALIGN, LEXICON)
