@@ -148,12 +148,18 @@ class TranslateSettings:
 
 
 Training = TypeVar("Training", bound=TrainingSettings)
+Value = TypeVar("Value")
+
+
+def settled(value: Value | None) -> Value:
+    """A setting that `resolve` has filled in."""
+    assert value is not None
+    return value
 
 
 def upstream(given: Source) -> Upstream:
     """The run behind an input that accepts only runs."""
-    assert given.run is not None
-    return given.run
+    return settled(given.run)
 
 
 def corpus_of(given: Source) -> Source:
@@ -221,8 +227,8 @@ def _check_corpus(role: str, given: Source, corpus: Source) -> None:
         if len(vocabularies) == 1:
             return
     raise ConfigError(
-        f"{role} '{upstream(given).name}' was made from the corpus '{runs[0].name}', which does not "
-        f"share a vocabulary with '{runs[1].name}'; use one corpus for both."
+        f"{role} '{upstream(given).name}' was made from the corpus '{runs[0].name}', which does "
+        f"not share a vocabulary with '{runs[1].name}'; use one corpus for both."
     )
 
 

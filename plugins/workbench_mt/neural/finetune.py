@@ -1,0 +1,49 @@
+"""The `finetune` stage."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.stage import Context
+from workbench_mt.corpus.store import Corpus
+from workbench_mt.evaluate.bleu import corpus_bleu
+from workbench_mt.neural.batches import Packer
+from workbench_mt.neural.datasets import ParallelText
+from workbench_mt.neural.model import Network
+from workbench_mt.neural.samples import parallel_samples
+from workbench_mt.neural.search import Search, search_text
+from workbench_mt.neural.stages import FinetuneSettings, settled, split_direction
+from workbench_mt.neural.train import Task, perplexity, train
+
+
+def run(settings: FinetuneSettings, context: Context) -> dict[str, Any]:
+    corpus = Corpus(settings.corpus.folder)
+    source, target = split_direction(settings.direction, settings.corpus)
+    languages = corpus.languages.index(source), corpus.languages.index(target)
+    context.record("fed", parallel_samples(corpus, source, target))
+
+    def pairs(part: str, seed: int) -> ParallelText:
+        sides = corpus.subword_text(part, source), corpus.subword_text(part, target)
+        return ParallelText(*sides, languages, corpus.max_length + 1, seed)
+
+    valid, references = pairs("valid", 0), corpus.raw("valid", target)
+    batches = list(Packer(valid, settled(settings.batch_tokens)).one_pass())
+    search = Search(languages=languages, beam=settings.valid_beam)
+
+    def validate(network: Network, limit: int | None) -> dict[str, float]:
+        lines = [""] * len(references[:limit])
+        for line, found in search_text(network, valid.source.take(np.arange(len(lines))), search):
+            lines[line] = corpus.detokenize(corpus.decode_words(found[0].subwords), target)
+        return {
+            f"valid_ppl/{target}": perplexity(network, batches[:limit]),
+            "valid_bleu": corpus_bleu(lines, [references[:limit]], target),
+        }
+
+    task = Task(
+        dataset=pairs("train", settings.seed),
+        validate=validate,
+        label_smoothing=settings.label_smoothing,
+        patience=settings.patience,
+    )
+    best, results = train(task, corpus, settings, context)
+    return {"valid_ppl": best[f"valid_ppl/{target}"], "valid_bleu": best["valid_bleu"], **results}

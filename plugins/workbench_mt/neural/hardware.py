@@ -1,0 +1,45 @@
+"""Setting up the device, and what to say when its memory runs out."""
+
+import ctypes
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from workbench.errors import WorkbenchError
+from workbench.stage import Context
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether bf16 runs in hardware. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    features = torch.cpu.get_capabilities()
+    return any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+
+
+@contextmanager
+def computing(context: Context, remedy: str) -> Iterator[torch.device]:
+    """Yield the run's device, set up for speed. `remedy` says how to need less memory."""
+    torch.set_num_threads(context.threads)
+    if platform.libc_ver()[0] == "glibc":
+        # By default glibc hands large freed blocks back, and every step faults them in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    torch.set_flush_denormal(True)
+    try:
+        yield torch.device(context.device)
+    except (MemoryError, RuntimeError) as error:
+        # On a CPU, torch reports a failed allocation as a plain RuntimeError.
+        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
+        if not is_memory and "can't allocate memory" not in str(error):
+            raise
+        raise WorkbenchError(
+            f"out of memory on {context.device}; free some and resume the run, or {remedy}."
+        ) from error
+    finally:
+        torch.set_flush_denormal(False)

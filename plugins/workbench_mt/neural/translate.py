@@ -1,0 +1,98 @@
+"""The `translate` stage: a line out for every line in, and on request a Moses n-best list."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any, TextIO
+
+import numpy as np
+
+from workbench.files import atomic_path
+from workbench.records import Cell, Table
+from workbench.stage import Context
+from workbench_mt.corpus.lines import count_lines, read_lines
+from workbench_mt.corpus.store import Corpus, Ragged
+from workbench_mt.neural.checkpoints import load_network
+from workbench_mt.neural.hardware import computing
+from workbench_mt.neural.search import Hypothesis, Search, search_text
+from workbench_mt.neural.stages import (
+    TranslateSettings,
+    corpus_of,
+    settled,
+    split_direction,
+    upstream,
+)
+
+_BLOCK_LINES = 4096
+
+
+def _blocks(settings: TranslateSettings, corpus: Corpus, language: str) -> Iterator[Ragged]:
+    """The input's subwords, a block of lines at a time, so that memory does not grow with it."""
+    if not settings.input:
+        yield from corpus.subword_text(settled(settings.split), language).chunks()
+        return
+    lines = read_lines(settings.input.path, settings.encoding)
+    while sentences := corpus.tokenize(islice(lines, _BLOCK_LINES), language):
+        spelled = corpus.encode_words([word for words in sentences for word in words])
+        yield Ragged(spelled.values, spelled.offsets[np.cumsum([0, *map(len, sentences)])])
+
+
+def _nbest_entry(line: int, words: list[str], found: Hypothesis) -> str:
+    text = " ".join(words).replace("&", "&amp;").replace("|", "&#124;")
+    scores = f"model= {found.log_probability:.5f} norm= {found.score:.6f}"
+    return f"{line} ||| {text} ||| {scores} subwords= {len(found.subwords)} ||| {found.score:.6f}\n"
+
+
+def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
+    prepared = corpus_of(settings.model)
+    corpus = Corpus(prepared.folder)
+    source, target = split_direction(upstream(settings.model).settings["direction"], prepared)
+    search = Search(
+        languages=(corpus.languages.index(source), corpus.languages.index(target)),
+        beam=settings.beam,
+        length_penalty=settings.length_penalty,
+        length_ratio=settings.length_ratio,
+        length_margin=settings.length_margin,
+    )
+    if settings.input:
+        total = count_lines(settings.input.path, settings.encoding)
+    else:
+        total = corpus.text(settled(settings.split), source).rows
+    names = ["translations.txt", "tokenized.txt", *(["nbest.txt"] if settings.nbest else [])]
+    context.main_file("nbest.txt" if settings.nbest else "translations.txt")
+
+    cut: list[list[Cell]] = []
+    with computing(context, "use a smaller beam") as device, ExitStack() as stack:
+        network = load_network(settings.model.path).to(device)
+        longest = network.shape.positions - 1
+        files: list[TextIO] = []
+        for name in names:
+            partial = stack.enter_context(atomic_path(context.folder / name))
+            files.append(stack.enter_context(partial.open("w", encoding="utf-8", newline="\n")))
+        first, started = 0, time.monotonic()
+        for block in _blocks(settings, corpus, source):
+            cut += [[first + i, n] for i, n in enumerate(block.lengths.tolist(), 1) if n > longest]
+            outputs: dict[int, tuple[str, str, str]] = {}
+            for line, found in search_text(network, block, search):
+                ranked = [
+                    (corpus.decode_words(h.subwords), h) for h in found[: settings.nbest or 1]
+                ]
+                outputs[line] = (
+                    corpus.detokenize(ranked[0][0], target) + "\n",
+                    " ".join(ranked[0][0]) + "\n",
+                    "".join(_nbest_entry(first + line, *entry) for entry in ranked),
+                )
+                context.progress(first + len(outputs), total)
+            for column, file in enumerate(files):
+                file.writelines(outputs[line][column] for line in range(block.rows))
+            first += block.rows
+        seconds = time.monotonic() - started
+
+    if cut:
+        context.record("cut lines", Table(("line", "subwords"), cut))
+        print(
+            f"Lines cut to their first {longest} subwords: {len(cut):,}, the first being line "
+            f"{cut[0][0]}. Split them into sentences to have all of their text translated."
+        )
+    return {"lines": first, "cut_lines": len(cut), "lines_per_second": first / seconds}
