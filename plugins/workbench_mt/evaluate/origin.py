@@ -27,13 +27,12 @@ class Origin:
 
     def count_references(self) -> int | None:
         """The number of lines in each reference file, if any was given."""
-        from workbench_mt.corpus.lines import check_parallel, count_lines
+        from workbench_mt.corpus.lines import check_parallel
 
         paths = [reference.path for reference in self.references]
         if not paths:
             return None
-        check_parallel(*paths, encoding=self.encoding)
-        count = count_lines(paths[0], self.encoding)
+        count = check_parallel(*paths, encoding=self.encoding)
         if not count:
             raise DataError(f"{paths[0]} is empty; give one reference line for each sentence.")
         return count

@@ -58,13 +58,12 @@ def check_score(settings: ScoreSettings) -> None:
         check_parallel(hypotheses.path, origin.references[0].path, encoding=settings.encoding)
 
 
-STAGES = (
-    Stage(
-        name="score",
-        help="Score translations with BLEU and chrF.",
-        settings=ScoreSettings,
-        makes="score",
-        run="workbench_mt.evaluate.score:run",
-        check=check_score,
-    ),
+SCORE = Stage(
+    name="score",
+    help="Score translations with BLEU and chrF.",
+    settings=ScoreSettings,
+    makes="score",
+    run="workbench_mt.evaluate.score:run",
+    check=check_score,
 )
+STAGES: tuple[Stage, ...] = (SCORE,)

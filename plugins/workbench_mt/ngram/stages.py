@@ -82,21 +82,20 @@ def check_lm_score(settings: LmScoreSettings) -> None:
         )
 
 
-STAGES = (
-    Stage(
-        name="lm",
-        help="Count n-grams into a Stupid Backoff language model.",
-        settings=LmSettings,
-        makes="lm",
-        run="workbench_mt.ngram.runs:build",
-        resolve=resolve_lm,
-    ),
-    Stage(
-        name="lm-score",
-        help="Give each line of a file its log10 score under a language model.",
-        settings=LmScoreSettings,
-        makes="lm-scores",
-        run="workbench_mt.ngram.runs:score",
-        check=check_lm_score,
-    ),
+LM = Stage(
+    name="lm",
+    help="Count n-grams into a Stupid Backoff language model.",
+    settings=LmSettings,
+    makes="lm",
+    run="workbench_mt.ngram.runs:build",
+    resolve=resolve_lm,
 )
+LM_SCORE = Stage(
+    name="lm-score",
+    help="Give each line of a file its log10 score under a language model.",
+    settings=LmScoreSettings,
+    makes="lm-scores",
+    run="workbench_mt.ngram.runs:score",
+    check=check_lm_score,
+)
+STAGES: tuple[Stage, ...] = (LM, LM_SCORE)

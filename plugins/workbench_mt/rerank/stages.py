@@ -107,14 +107,13 @@ def _check_lists(lists: Source, origin: Origin, settings: RerankSettings) -> Non
             )
 
 
-STAGES = (
-    Stage(
-        name="rerank",
-        help="Choose from n-best lists with a language model and tuned weights.",
-        settings=RerankSettings,
-        makes="reranking",
-        run="workbench_mt.rerank.run:run",
-        resolve=resolve_rerank,
-        check=check_rerank,
-    ),
+RERANK = Stage(
+    name="rerank",
+    help="Choose from n-best lists with a language model and tuned weights.",
+    settings=RerankSettings,
+    makes="reranking",
+    run="workbench_mt.rerank.run:run",
+    resolve=resolve_rerank,
+    check=check_rerank,
 )
+STAGES: tuple[Stage, ...] = (RERANK,)

@@ -1,0 +1,100 @@
+"""The references of a test or development set, and translations scored against them."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sacrebleu.metrics.base import Metric
+from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
+
+from workbench.errors import DataError
+from workbench.records import Scored
+from workbench_mt.corpus.lines import read_lines
+from workbench_mt.evaluate.bleu import choose_tokenizer, require_same_length
+from workbench_mt.evaluate.origin import Origin
+from workbench_mt.evaluate.stages import MetricSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReferenceSet:
+    """References, one list of lines for each file, and how to compare translations with them."""
+
+    references: list[list[str]]
+    tokenized_references: list[list[str]]
+    tokenizer: str
+    ignore_case: bool = False
+    name: str = ""
+    direction: str = ""
+    sources: Sequence[str] = ()
+
+    def bleu(self) -> BLEU:
+        """The metric behind `bleu`."""
+        return BLEU(tokenize=self.tokenizer, lowercase=self.ignore_case, force=True)
+
+    def score(self, hypotheses: Sequence[str], tokenized: Sequence[str]) -> Scored:
+        """Score translations, given as raw text and as words apart by spaces."""
+        require_same_length(hypotheses, self.references)
+        bleu = self.bleu()
+        multi_bleu = BLEU(
+            tokenize="none", smooth_method="none", lowercase=self.ignore_case, force=True
+        )
+        measured = {
+            "bleu": _measure(bleu, hypotheses, self.references),
+            "bleu_tokenized": _measure(multi_bleu, tokenized, self.tokenized_references),
+            "chrf": _measure(CHRF(lowercase=self.ignore_case), hypotheses, self.references),
+        }
+        spaced = sorted([" ".join(line.split()) for line in lines] for lines in self.references)
+        return Scored(
+            direction=self.direction,
+            test_set=self.name,
+            signature=str(bleu.get_signature()),
+            references_hash=hashlib.sha256(json.dumps(spaced).encode()).hexdigest(),
+            metrics={name: value for name, (value, _) in measured.items()},
+            statistics={name: rows for name, (_, rows) in measured.items()},
+            hypotheses=hypotheses,
+            references=self.references,
+            sources=self.sources,
+        )
+
+
+def _measure(
+    metric: Metric, hypotheses: Sequence[str], references: list[list[str]]
+) -> tuple[float, Any]:
+    # sacreBLEU has no public way to its rows by sentence; its own paired tests make these calls.
+    rows = metric._extract_corpus_statistics(hypotheses, references)
+    return metric._aggregate_and_compute(rows).score, rows
+
+
+def load_references(origin: Origin, settings: MetricSettings) -> ReferenceSet:
+    """Read the references of some translations. With no corpus, they count as tokenised."""
+    references = [list(read_lines(file.path, origin.encoding)) for file in origin.references]
+    name = origin.references[0].path.name if references else origin.split or ""
+    tokenized, direction, sources = references, origin.language or "", []
+    if origin.corpus and origin.language and origin.source_language:
+        from workbench_mt.corpus.store import Corpus
+
+        corpus = Corpus(origin.corpus)
+        direction = f"{origin.source_language}-{origin.language}"
+        if origin.split:
+            references = references or [corpus.raw(origin.split, origin.language)]
+            sources = corpus.raw(origin.split, origin.source_language)
+        elif origin.count_sources() == len(references[0]) and origin.input:
+            sources = list(read_lines(origin.input.path, origin.input_encoding))
+        tokenized = [
+            [" ".join(words) for words in corpus.tokenize(lines, origin.language)]
+            for lines in references
+        ]
+    if not any(line.strip() for lines in references for line in lines):
+        raise DataError(f"the references in {name} are all blank; give ones that have text.")
+    return ReferenceSet(
+        references=references,
+        tokenized_references=tokenized,
+        tokenizer=settings.tokenizer or choose_tokenizer(origin.language, references),
+        ignore_case=settings.ignore_case,
+        name=name,
+        direction=direction,
+        sources=sources,
+    )

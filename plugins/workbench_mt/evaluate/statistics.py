@@ -1,0 +1,137 @@
+"""sacreBLEU's statistics and score for whole n-best lists, as arrays.
+
+A row is a hypothesis's length, its closest reference length, four match counts and four totals.
+The tests hold both the rows and the score to sacreBLEU's own.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain, count
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from sacrebleu.metrics.bleu import BLEU
+
+Ints = NDArray[np.int64]
+
+ORDER = 4
+_END = -1
+_BATCH = 5000
+_HAN_OR_REST = re.compile("[\u4e00-\u9fa5]|[^ \u4e00-\u9fa5]+")
+
+
+class _Tokens(dict[str, list[int]]):
+    """Token ids by chunk of text, so that sacreBLEU's tokeniser sees each distinct chunk once.
+
+    Its rules never reach across a space or, for `zh`, a Han character. Some do differ at the ends
+    of a line, so a line's first chunk starts with NUL and its last ends with a newline.
+    """
+
+    def __init__(self, metric: BLEU) -> None:
+        self._metric = metric
+        self.ids: defaultdict[str, int] = defaultdict(count().__next__)
+
+    def __missing__(self, chunk: str) -> list[int]:
+        is_first, is_last = chunk.startswith("\0"), chunk.endswith("\n")
+        padded = ("" if is_first else "a ") + chunk.strip("\0\n") + ("" if is_last else " a")
+        tokens = self._metric.tokenizer(padded).split()[not is_first : None if is_last else -1]
+        self[chunk] = [self.ids[token] for token in tokens] + [_END] * is_last
+        return self[chunk]
+
+    def of_lines(self, lines: Sequence[str]) -> Iterable[int]:
+        """The ids of each line, then `_END`."""
+        text = " ".join([f"\0{line.rstrip()}\n" for line in lines])
+        if self._metric.lowercase:
+            text = text.lower()
+        if self._metric.tokenizer_signature == "zh":
+            chunks = _HAN_OR_REST.findall(re.sub(r"\0[^\S\n]+", "\0", text))
+        else:
+            chunks = text.split(" ")
+        return chain.from_iterable(map(self.__getitem__, chunks))
+
+
+def list_statistics(
+    metric: BLEU, hypotheses: Sequence[str], offsets: Ints, references: Sequence[Sequence[str]]
+) -> Ints:
+    """A row for each hypothesis. Those of sentence `s` are `offsets[s]` up to `offsets[s + 1]`."""
+    lines = [line for same in zip(*references, strict=True) for line in same]
+    first_hypothesis = len(lines)
+    lines += hypotheses
+    tokens = _Tokens(metric)
+    batches = (tokens.of_lines(lines[at : at + _BATCH]) for at in range(0, len(lines), _BATCH))
+    ids = np.fromiter(chain.from_iterable(batches), np.int32)
+    starts = np.append(0, np.flatnonzero(ids == _END) + 1)
+    reference_lengths, lengths = np.split(np.diff(starts) - 1, [first_hypothesis])
+    reference_lengths = np.sort(reference_lengths.reshape(-1, len(references)))
+
+    rows = np.zeros((len(hypotheses), 2 + 2 * ORDER), np.int64)
+    candidates = np.repeat(reference_lengths, np.diff(offsets), axis=0)
+    closest = np.abs(candidates - lengths[:, None]).argmin(1)  # the shorter, on a tie
+    rows[:, 0], rows[:, 1] = lengths, candidates[np.arange(len(rows)), closest]
+    rows[:, 2 + ORDER :] = np.maximum(lengths[:, None] - np.arange(ORDER), 0)
+    trie = np.zeros((len(tokens.ids) + ORDER * reference_lengths.sum(1).max(), 6), np.int64)
+    _match(ids, starts, offsets, len(references), len(tokens.ids), trie, rows)
+    return rows
+
+
+_TOKEN, _CHILD, _SIBLING, _ALLOWED, _SEEN, _SEEN_IN = range(6)
+
+
+@njit(cache=True, nogil=True)
+def _match(
+    ids: NDArray[np.int32],
+    starts: Ints,
+    offsets: Ints,
+    files: int,
+    types: int,
+    trie: Ints,
+    rows: Ints,
+) -> None:
+    """Count clipped matches by walking a trie of each sentence's reference n-grams.
+
+    Nodes below `types` are the unigrams, by token id; so 0 is nobody's child, and means none.
+    """
+    sentences = len(offsets) - 1
+    for sentence in range(sentences):
+        free = types
+        for k in range(files + offsets[sentence + 1] - offsets[sentence]):
+            row = offsets[sentence] + k - files
+            line = sentence * files + k if k < files else sentences * files + row
+            end = starts[line + 1] - 1
+            for start in range(starts[line], end):
+                node = int(ids[start])
+                for n in range(min(ORDER, end - start)):
+                    if n:
+                        parent, node = node, trie[node, _CHILD]
+                        while node and trie[node, _TOKEN] != ids[start + n]:
+                            node = trie[node, _SIBLING]
+                        if not node:
+                            if k >= files:
+                                break
+                            node, free = free, free + 1
+                            trie[node, _TOKEN] = ids[start + n]
+                            trie[node, _CHILD] = trie[node, _ALLOWED] = trie[node, _SEEN] = 0
+                            trie[node, _SIBLING], trie[parent, _CHILD] = trie[parent, _CHILD], node
+                    seen = trie[node, _SEEN] + 1 if trie[node, _SEEN_IN] == line else 1
+                    trie[node, _SEEN], trie[node, _SEEN_IN] = seen, line
+                    if k < files:
+                        trie[node, _ALLOWED] = max(trie[node, _ALLOWED], seen)
+                    elif seen <= trie[node, _ALLOWED]:
+                        rows[row, 2 + n] += 1
+        for at in range(starts[sentence * files], starts[(sentence + 1) * files]):
+            if ids[at] != _END:
+                trie[ids[at], _CHILD] = trie[ids[at], _ALLOWED] = 0
+
+
+def bleu_of(sums: Ints) -> NDArray[np.float64]:
+    """BLEU with sacreBLEU's default smoothing, for each row of summed statistics."""
+    length, reference_length, *rest = np.ascontiguousarray(sums.T, np.float64)
+    matches, totals = rest[:ORDER], rest[ORDER:]
+    product = share = np.ones_like(length)
+    for matched, total in zip(matches, totals, strict=True):
+        share = np.where(matched > 0, share, share / 2)
+        product = product * np.where(matched > 0, matched, share) / np.maximum(total, 1)
+    brevity = np.exp(np.minimum(1 - reference_length / np.maximum(length, 1), 0))
+    return np.where((matches[0] > 0) & (totals[-1] > 0), 100 * brevity * product ** (1 / ORDER), 0)

@@ -1,0 +1,133 @@
+"""`lm`, `rerank` and `score` on what the real `prepare`, `finetune` and `translate` write."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import naive_lm
+from direct import run_stage
+from workbench import records
+from workbench.errors import ConfigError, DataError
+from workbench_mt.corpus.stages import PREPARE
+from workbench_mt.corpus.store import Corpus
+from workbench_mt.evaluate.stages import SCORE
+from workbench_mt.neural.stages import FINETUNE, TRANSLATE
+from workbench_mt.ngram.stages import LM, LM_SCORE
+from workbench_mt.rerank.stages import RERANK
+
+WORDS = {
+    "مەن": "我们",
+    "بۈگۈن": "今天",
+    "مەكتەپ": "学校",
+    "كىتاب": "喜欢",
+    "دوست": "朋友",
+    "&": "&",
+    "|": "|",
+    "سۇ": "工作",
+    "تاغ": "城市",
+    "يول": "汽车",
+}
+
+
+def lines_of(path):
+    return path.read_text("utf-8").splitlines()
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("pipeline"), np.random.default_rng(0)
+    files = {}
+    for part, size in {"train": 400, "valid": 40, "test": 30, "mono": 100}.items():
+        rows = [rng.choice(list(WORDS), rng.integers(4, 8), replace=False) for _ in range(size)]
+        ug = [" ".join(row) + "." for row in rows]
+        zh = ["".join(WORDS[word] for word in row) + "。" for row in rows]
+        if part == "test":
+            ug[3], zh[3], zh[4] = "", "", zh[4] + "熊猫"
+        files[part] = [folder / f"{part}.ug", folder / f"{part}.zh"]
+        for path, lines in zip(files[part], (ug, zh), strict=True):
+            path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    corpus = run_stage(PREPARE, folder / "corpus", languages=("ug", "zh"), merges=60, **files)
+    shape = {"layers": 1, "width": 32, "heads": 2, "feed_forward": 64, "batch_tokens": 512}
+    training = {"preset": "tiny", "steps": 80, "valid_steps": 80, "learning_rate": 0.01, **shape}
+    model = run_stage(FINETUNE, folder / "model", corpus=corpus, direction="ug-zh", **training)
+    return {
+        "files": files,
+        "corpus": corpus,
+        "model": model,
+        "lm": run_stage(LM, folder / "lm", corpus=corpus, order=3),
+        "test": run_stage(TRANSLATE, folder / "test", model=model, nbest=8),
+        "valid": run_stage(TRANSLATE, folder / "valid", model=model, nbest=8, split="valid"),
+    }
+
+
+def test_a_corpus_model_counts_training_and_monolingual_text_only(runs, tmp_path):
+    corpus, files = Corpus(runs["corpus"].folder), runs["files"]
+    texts = [corpus.text(part, "zh") for part in ("train", "mono")]
+    lines = [" ".join(corpus.words[w] for w in t.row(i)) for t in texts for i in range(t.rows)]
+    counts = naive_lm.count(lines, 3)
+    assert runs["lm"].run.results["ngrams"] == naive_lm.sizes(counts, 3)
+
+    scored = run_stage(LM_SCORE, tmp_path, lm=runs["lm"], input=files["test"][1], raw=True)
+    queries = map(" ".join, corpus.tokenize(lines_of(files["test"][1]), "zh"))
+    expected = naive_lm.scores(counts, 3, queries)
+    assert list(map(float, lines_of(scored.path))) == pytest.approx(expected, abs=1e-5)
+    assert scored.run.results["unknown_words"] == 1  # the word that only the test set has
+
+
+def test_reranking_agrees_with_score_and_with_sacrebleus_command(runs, tmp_path):
+    inputs = {"lm": [runs["lm"]], "nbest": runs["test"], "dev_nbest": runs["valid"]}
+    reranked = run_stage(RERANK, tmp_path / "reranked", **inputs)
+    results = reranked.run.results
+    assert results["dev_bleu_after"] >= results["dev_bleu_before"]
+    assert results["bleu_oracle"] > max(results["bleu_before"], results["bleu_after"]) > 0
+
+    reference = runs["files"]["test"][1]
+    for name, run in (("before", runs["test"]), ("output", reranked)):
+        score = run_stage(SCORE, tmp_path / name, hypotheses=run)
+        record = records.load(score.folder, records.Scored, "output")
+        assert record == records.load(reranked.folder, records.Scored, name)
+        assert (record.direction, record.test_set) == ("ug-zh", "test")
+        assert record.sources == lines_of(runs["files"]["test"][0])
+        assert record.hypotheses[3] == ""
+        assert record.metrics["bleu_tokenized"] > 0
+    command = [sys.executable, "-m", "sacrebleu", reference, "-i", reranked.path, "-tok", "zh"]
+    printed = subprocess.check_output([*command, "-b", "-w", "6"])
+    assert float(printed) == pytest.approx(results["bleu_after"], abs=1e-6)
+
+    as_file = run_stage(SCORE, tmp_path / "file", hypotheses=reranked.path, references=[reference])
+    from_file = records.load(as_file.folder, records.Scored, "output")
+    assert from_file.references_hash == record.references_hash
+    assert from_file.signature == record.signature
+
+
+def test_a_translated_file_is_scored_against_the_references_given(runs, tmp_path):
+    source, reference = runs["files"]["valid"]
+    lists = run_stage(TRANSLATE, tmp_path / "lists", model=runs["model"], input=source, nbest=2)
+    with pytest.raises(ConfigError, match="give --references"):
+        run_stage(SCORE, tmp_path / "none", hypotheses=lists)
+    with pytest.raises(DataError, match=r"40 sentences but .* has 30"):
+        run_stage(SCORE, tmp_path / "wrong", hypotheses=lists, references=runs["files"]["test"][1:])
+    reranked = run_stage(
+        RERANK, tmp_path / "r", lm=[runs["lm"]], nbest=lists, references=[reference]
+    )
+    score = run_stage(SCORE, tmp_path / "score", hypotheses=reranked)
+    assert score.run.results["bleu"] == reranked.run.results["bleu_after"]
+    assert records.load(score.folder, records.Scored, "output").sources == lines_of(source)
+
+
+def test_runs_that_do_not_fit_are_refused(runs, tmp_path):
+    lm, plain = [runs["lm"]], run_stage(TRANSLATE, tmp_path / "plain", model=runs["model"], beam=1)
+    with pytest.raises(ConfigError, match="translate with --nbest"):
+        run_stage(RERANK, tmp_path, lm=lm, nbest=plain)
+    other = run_stage(TRANSLATE, tmp_path / "other", model=runs["model"], nbest=2)
+    with pytest.raises(ConfigError, match="--split valid"):
+        run_stage(RERANK, tmp_path, lm=lm, nbest=runs["test"], dev_nbest=other)
+    uyghur = run_stage(LM, tmp_path / "uyghur", corpus=runs["corpus"], language="ug")
+    with pytest.raises(ConfigError, match="--language zh"):
+        run_stage(RERANK, tmp_path, lm=[uyghur], nbest=runs["test"])
+    with pytest.raises(ConfigError, match="no language 'de'"):
+        run_stage(LM, tmp_path, corpus=runs["corpus"], language="de")
+    with pytest.raises(ConfigError, match="into zh, not en"):
+        run_stage(SCORE, tmp_path, hypotheses=plain, language="en")
