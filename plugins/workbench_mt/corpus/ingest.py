@@ -9,16 +9,17 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from workbench_mt.corpus.parallel import map_ahead
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.corpus.tokenize import tokenize
 
@@ -62,12 +63,8 @@ def tokenizer(processes: int) -> Iterator[Tokenizer]:
         return
 
     def in_parallel(texts: Iterable[str], language: str) -> Iterator[Block]:
-        pending: deque[Future[Block]] = deque()
-        for task in _tasks(texts):
-            pending.append(pool.submit(tokenize_block, task, language))
-            if len(pending) > 3 * processes:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        work = partial(tokenize_block, language=language)
+        return map_ahead(pool, work, _tasks(texts), 3 * processes)
 
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
     try:

@@ -11,7 +11,7 @@ import numpy as np
 
 from workbench.errors import DataError
 from workbench.files import atomic_path
-from workbench.records import Table
+from workbench.records import Cell, Table
 from workbench.stage import Context
 from workbench_mt.corpus import store
 from workbench_mt.corpus.filters import REASONS, Selection
@@ -65,7 +65,7 @@ def run(settings: PrepareSettings, context: Context) -> Mapping[str, Any]:
         context.progress(_TOKENIZING_SHARE, 1, "learning subwords")
         counts = _count_words(training, len(words))
         learned = ((words[word], counts[word]) for word in _by_frequency(counts, words))
-        subwords = Subwords.learn(learned, settings.merges)
+        subwords = Subwords.learn(learned, settings.merges, settings.min_character_count)
         spellings = subwords.encode(words, context.threads)
         for selection in dict.fromkeys(file.selection for file in training):
             selection.drop_long(spellings.lengths, settings.max_length)
@@ -206,7 +206,7 @@ def _learn_habits(file: File, words: list[str], encoding: str) -> Habits:
 
 
 def _report(files: list[File], spellings: Ragged) -> Table:
-    rows = []
+    rows: list[list[Cell]] = []
     for file in files:
         selection, counts = file.selection, file.count_words(spellings.rows)
         if file.text.rows:

@@ -16,10 +16,13 @@ _LEADING_HAMZA = re.compile(rf"(?<!\w){_HAMZA}(?=\w)")
 _FALSE_DIGRAPH = re.compile("(?<=ن)(?=[گغ])|(?<=[گڭسز])(?=ھ)")
 
 
+def in_latin(text: str) -> str:
+    """The text with its Uyghur letters and punctuation in ULY, and the rest as it is."""
+    return _FALSE_DIGRAPH.sub("'", _LEADING_HAMZA.sub("", text)).translate(_TABLE)
+
+
 def second_spelling(word: str) -> str | None:
     """The ULY spelling of a word in Uyghur Arabic script; `None` for any other word."""
-    latin = _FALSE_DIGRAPH.sub("'", _LEADING_HAMZA.sub("", word)).translate(_TABLE)
-    is_other = latin == word or any(
-        "\u0600" <= char <= "\u06ff" for char in latin if char.isalpha()
-    )
-    return None if is_other else latin
+    latin = in_latin(word)
+    is_foreign = any("\u0600" <= char <= "\u06ff" for char in latin if char.isalpha())
+    return None if is_foreign or latin == word else latin

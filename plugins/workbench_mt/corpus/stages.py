@@ -31,6 +31,12 @@ class PrepareSettings:
         minimum=0,
         maximum=500_000,
     )
+    min_character_count: int = setting(
+        8,
+        help="Beyond the 1,000 commonest, a character seen fewer times than this is spelt in bytes "
+        "and takes no place in the vocabulary.",
+        minimum=1,
+    )
     max_length: int = setting(
         128,
         help="Drop training and monolingual sentences with more subwords than this.",

@@ -1,11 +1,12 @@
 """Joint byte-pair encoding (Sennrich et al., 2016), learned and applied by sentencepiece.
 
-Both work on distinct words, never on running text. A character that training did not see is
-spelt in bytes, so every word survives the round trip.
+Both work on distinct words, never on running text. A rare or unseen character is spelt in
+bytes, so every word survives the round trip.
 """
 
 import hashlib
 import io
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
@@ -21,6 +22,7 @@ _BYTES = 256
 _RESERVED = frozenset(WORD_START + "▅")  # sentencepiece's own marks
 _LONGEST_LEARNED_WORD = 200
 _LONGEST_SUBWORD = 48
+_COMMON_CHARACTERS = 1000
 _BATCH = 1 << 16
 
 
@@ -35,15 +37,15 @@ class Subwords:
         self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
 
     @classmethod
-    def learn(cls, counts: Iterable[tuple[str, int]], merges: int) -> "Subwords":
+    def learn(
+        cls, counts: Iterable[tuple[str, int]], merges: int, min_character_count: int = 1
+    ) -> "Subwords":
         """Learn from words and their counts. Small text may have fewer merges to make."""
         from sentencepiece import SentencePieceTrainer
 
-        usable = [
-            (word, count)
-            for word, count in counts
-            if len(word) <= _LONGEST_LEARNED_WORD and _RESERVED.isdisjoint(word)
-        ] or [(".", 1)]
+        short = [entry for entry in counts if len(entry[0]) <= _LONGEST_LEARNED_WORD]
+        in_bytes = _RESERVED | _rare_characters(short, min_character_count)
+        usable = [entry for entry in short if in_bytes.isdisjoint(entry[0])] or [(".", 1)]
         alphabet = set(WORD_START).union(*(word for word, _ in usable))
         model = io.BytesIO()
         SentencePieceTrainer.train(
@@ -97,3 +99,11 @@ class Subwords:
             *(bytes([byte]) for byte in range(_BYTES)),
             *(piece.replace(WORD_START, " ").encode() for piece in learned),
         ]
+
+
+def _rare_characters(counts: Iterable[tuple[str, int]], min_count: int) -> set[str]:
+    seen: Counter[str] = Counter()
+    for word, count in counts:
+        for char in word:
+            seen[char] += count
+    return {char for char, count in seen.most_common()[_COMMON_CHARACTERS:] if count < min_count}

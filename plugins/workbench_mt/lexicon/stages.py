@@ -14,7 +14,7 @@ Aligner = Literal["ibm2", "hmm"]
 _ALIGNER_HELP = "ibm2 is fast_align's model, as in the paper; hmm makes about half its errors."
 _RULE_DEFAULTS: dict[str, dict[str, Any]] = {
     "paper": {"min_count": 3, "max_translations": 3},
-    "weighted": {"min_count": 2, "min_share": 0.1},
+    "weighted": {"min_count": 2, "min_share": 0.2},
 }
 
 
@@ -47,7 +47,7 @@ class LexiconSettings:
     )
     min_share: float | None = setting(
         None,
-        help="For weighted: drop translations with less than this share of a word's links (0.1).",
+        help="For weighted: drop translations with less than this share of a word's links (0.2).",
         minimum=0,
         maximum=1,
     )

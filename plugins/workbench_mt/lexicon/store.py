@@ -1,0 +1,125 @@
+"""Lexicons as tab-separated files: our own, and a user's two columns.
+
+Ours has a header and a row for each pair: the two words, how often they were linked, and the
+probability of drawing the pair in each direction. The third heading carries the format's version.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from workbench.errors import DataError
+from workbench_mt.corpus.lines import read_tabbed_lines, write_lines
+from workbench_mt.corpus.normalize import normalize
+
+FORMAT = 1
+
+_VERSION = re.compile(r"count_v(\d{1,9})")
+_FORMULA = re.compile(r"'*[=+@-].")  # A spreadsheet would run it, but for a leading apostrophe.
+
+Lexicon = dict[str, dict[str, list[tuple[str, float]]]]
+"""Language -> word -> its translations, likeliest first, with probabilities that sum to 1."""
+
+
+class Entry(NamedTuple):
+    first: str
+    second: str
+    links: int
+    forward: float
+    """The chance that `first` becomes `second`; 0 if it never does."""
+    reverse: float
+
+
+def write_lexicon(path: Path, entries: Iterable[Entry], languages: Sequence[str]) -> None:
+    first, second = languages
+    header = f"{first}\t{second}\tcount_v{FORMAT}\t{first}-{second}\t{second}-{first}"
+    rows = (
+        f"{_escape(e.first)}\t{_escape(e.second)}\t{e.links}\t{e.forward:.6g}\t{e.reverse:.6g}"
+        for e in entries
+    )
+    write_lines(path, [header, *rows])
+
+
+def read_lexicon(path: Path, languages: Sequence[str]) -> Lexicon:
+    """Read a lexicon run's file, or two columns of words whose translations are equally likely.
+
+    Columns are in the order of `languages`, unless a first row of the two codes says otherwise.
+    """
+    rows = [
+        (number, [_unquote(cell) for cell in line.rstrip("\t").split("\t")])
+        for number, line in enumerate(read_tabbed_lines(path), 1)
+        if line.strip()
+    ]
+    header = rows[0][1] if rows else []
+    is_ours = _is_our_header(header, path, languages)
+    columns = list(languages)
+    if sorted(header[:2]) == sorted(languages):
+        columns, rows = header[:2], rows[1:]
+
+    weights: dict[str, dict[str, dict[str, float]]] = {name: defaultdict(dict) for name in columns}
+    for number, cells in rows:
+        try:
+            words, chances = _parse_ours(cells) if is_ours else (cells, [1.0, 1.0])
+            first, second = (normalize(*pair) for pair in zip(words, columns, strict=True))
+            if not (first and second):
+                raise ValueError(cells)
+        except ValueError:
+            expected = "two words, a count and two probabilities" if is_ours else "two words"
+            raise DataError(
+                f"{path}, line {number:,}, should be {expected} with tabs between them "
+                f"({columns[0]}, then {columns[1]}); correct or remove it."
+            ) from None
+        if chances[0]:
+            weights[columns[0]][first][second] = chances[0]
+        if chances[1]:
+            weights[columns[1]][second][first] = chances[1]
+
+    if all(set(found) == {word} for side in weights.values() for word, found in side.items()):
+        raise DataError(f"{path} would substitute nothing; give a file with pairs of words.")
+    return {
+        language: {word: _ranked(found) for word, found in weights[language].items()}
+        for language in languages
+    }
+
+
+def _is_our_header(cells: Sequence[str], path: Path, languages: Sequence[str]) -> bool:
+    version = _VERSION.fullmatch(cells[2]) if len(cells) > 2 else None
+    if version and int(version[1]) > FORMAT:
+        raise DataError(
+            f"{path} has lexicon format {version[1]}, and this version reads up to {FORMAT}; "
+            "upgrade nmt-workbench."
+        )
+    if version and sorted(cells[:2]) != sorted(languages):
+        raise DataError(
+            f"{path} is a lexicon of {' and '.join(cells[:2])}; "
+            f"give one of {' and '.join(languages)}."
+        )
+    return bool(version)
+
+
+def _parse_ours(cells: Sequence[str]) -> tuple[list[str], list[float]]:
+    first, second, _, forward, reverse = cells
+    chances = [float(forward), float(reverse)]
+    if not all(0 <= chance < math.inf for chance in chances):
+        raise ValueError(cells)
+    words = [word.removeprefix("'") if _FORMULA.match(word) else word for word in (first, second)]
+    return words, chances
+
+
+def _ranked(weights: dict[str, float]) -> list[tuple[str, float]]:
+    total = sum(weights.values())
+    return sorted(((word, weight / total) for word, weight in weights.items()), key=lambda x: -x[1])
+
+
+def _escape(word: str) -> str:
+    word = f"'{word}" if _FORMULA.match(word) else word
+    return '"' + word.replace('"', '""') + '"' if '"' in word else word
+
+
+def _unquote(cell: str) -> str:
+    """Undo a spreadsheet's quoting. A quotation mark by itself is a word."""
+    is_quoted = len(cell) > 1 and cell[0] == cell[-1] == '"'
+    return cell[1:-1].replace('""', '"') if is_quoted else cell
