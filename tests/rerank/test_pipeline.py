@@ -40,7 +40,8 @@ def runs(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("pipeline"), np.random.default_rng(0)
     files = {}
     for part, size in {"train": 400, "valid": 40, "test": 30, "mono": 100}.items():
-        rows = [rng.choice(list(WORDS), rng.integers(4, 8), replace=False) for _ in range(size)]
+        walks = [rng.choice([1, 1, 1, 2, 3], rng.integers(5, 9)).cumsum() for _ in range(size)]
+        rows = [np.take(list(WORDS), walk + rng.integers(10), mode="wrap") for walk in walks]
         ug = [" ".join(row) + "." for row in rows]
         zh = ["".join(WORDS[word] for word in row) + "。" for row in rows]
         if part == "test":
@@ -50,7 +51,7 @@ def runs(tmp_path_factory):
             path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
     corpus = run_stage(PREPARE, folder / "corpus", languages=("ug", "zh"), merges=60, **files)
     shape = {"layers": 1, "width": 32, "heads": 2, "feed_forward": 64, "batch_tokens": 512}
-    training = {"preset": "tiny", "steps": 80, "valid_steps": 80, "learning_rate": 0.01, **shape}
+    training = {"preset": "tiny", "steps": 60, "valid_steps": 60, "learning_rate": 0.01, **shape}
     model = run_stage(FINETUNE, folder / "model", corpus=corpus, direction="ug-zh", **training)
     return {
         "files": files,
