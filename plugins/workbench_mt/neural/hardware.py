@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 from workbench.errors import WorkbenchError
@@ -32,7 +33,8 @@ def computing(context: Context, remedy: str) -> Iterator[torch.device]:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
     torch.set_flush_denormal(True)
     try:
-        yield torch.device(context.device)
+        with np.errstate(all="ignore"):  # training itself reports numbers that are not finite
+            yield torch.device(context.device)
     except (MemoryError, RuntimeError) as error:
         # On a CPU, torch reports a failed allocation as a plain RuntimeError.
         is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)

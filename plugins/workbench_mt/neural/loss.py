@@ -13,8 +13,9 @@ from torch import Tensor
 
 from workbench_mt.neural.batches import Batch
 from workbench_mt.neural.model import Network
+from workbench_mt.neural.products import product
 
-_CHUNK_LOGITS = {"cpu": 2**20, "cuda": 2**26}
+_CHUNK_LOGITS = {"cpu": 2**21, "cuda": 2**26}
 _SMALLEST_CHUNK = 128
 
 
@@ -55,7 +56,7 @@ class _Unsmoothed(torch.autograd.Function):
         total = states.new_zeros((), dtype=torch.float32)
         for start in range(0, len(states), chunk):
             part, wanted = states[start : start + chunk], labels[start : start + chunk, None]
-            logits = (part @ embedding.T).float()  # (C, V)
+            logits = product(part, embedding.T).float()  # (C, V)
             loss = logits.amax(1) - confidence * logits.gather(1, wanted).squeeze(1)
             probabilities = torch.softmax(logits, 1, out=logits)
             # logsumexp is any logit less its log probability; the largest cannot underflow.
@@ -65,8 +66,8 @@ class _Unsmoothed(torch.autograd.Function):
                     1, wanted, loss.new_full(wanted.shape, -confidence)
                 )
                 errors = errors.to(dtype)
-                ctx.gradients[0][start : start + chunk] = errors @ embedding
-                ctx.gradients[1].add_(errors.T @ part)
+                ctx.gradients[0][start : start + chunk] = product(errors, embedding)
+                ctx.gradients[1].add_(product(errors.T, part))
         return total
 
     @staticmethod

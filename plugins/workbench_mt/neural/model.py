@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from workbench_mt.corpus.store import MASK, PAD
 from workbench_mt.neural.batches import LANGUAGES, POSITIONS, SEGMENTS, TOKENS
+from workbench_mt.neural.products import Linear
 
 Cache = Callable[[Tensor], Tensor]
 """Takes the keys and values of the newest slot, side by side, and returns those of all so far."""
@@ -61,9 +62,9 @@ class Attention(nn.Module):
         super().__init__()
         self.heads = shape.heads
         self.norm = nn.LayerNorm(shape.width)
-        self.query = nn.Linear(shape.width, shape.width)
-        self.key_value = nn.Linear(shape.width, 2 * shape.width)
-        self.output = nn.Linear(shape.width, shape.width)
+        self.query = Linear(shape.width, shape.width)
+        self.key_value = Linear(shape.width, 2 * shape.width)
+        self.output = Linear(shape.width, shape.width)
 
     def forward(self, x: Tensor, keys_values: Tensor, bias: Tensor | None) -> Tensor:
         """Attend from `x`, which is regrouped to have as many rows as the keys have."""
@@ -84,8 +85,8 @@ class Layer(nn.Module):
         self.attention = Attention(shape)
         self.cross_attention = Attention(shape) if is_decoder else None
         self.norm = nn.LayerNorm(shape.width)
-        self.expand = nn.Linear(shape.width, shape.feed_forward)
-        self.contract = nn.Linear(shape.feed_forward, shape.width)
+        self.expand = Linear(shape.width, shape.feed_forward)
+        self.contract = Linear(shape.feed_forward, shape.width)
 
     def attend(self, x: Tensor, bias: Tensor | None, cache: Cache | None = None) -> Tensor:
         normed = self.attention.norm(x)

@@ -15,6 +15,7 @@ from torch import Tensor
 from workbench_mt.corpus.store import EOS, PAD, SPECIALS, Ragged
 from workbench_mt.neural.datasets import pad
 from workbench_mt.neural.model import Network, attention_bias
+from workbench_mt.neural.products import product
 
 _BATCH_BEAMS = {"cpu": 512, "cuda": 4096}
 _BATCH_TOKENS = {"cpu": 2**14, "cuda": 2**17}
@@ -97,7 +98,8 @@ def beam_search(network: Network, source: Tensor, search: Search) -> list[list[H
     caches = [_Cache() for _ in memories]
     for step, position in enumerate(positions):
         y = network.decoder.embed(embedding, tokens[:, :, -1], position, target_language)
-        scores = network.decode(y, None, memories, source_bias, caches) @ output.T  # (B, K, V)
+        y = network.decode(y, None, memories, source_bias, caches)
+        scores = product(y.flatten(0, 1), output.T).unflatten(0, totals.shape)  # (B, K, V)
         scores[:, :, len(embedding) :] = -torch.inf
         torch.log_softmax(scores, 2, out=scores)
         endings = scores[:, :, EOS].clone()
@@ -126,7 +128,8 @@ def beam_search(network: Network, source: Tensor, search: Search) -> list[list[H
         best = best.masked_fill(is_ending, -torch.inf)[alive]
         totals, ranks = best.topk(min(beam, best.shape[1]))
         rows = alive.unsqueeze(1)
-        parents, words = parents[rows, ranks], words[rows, ranks]
+        # A beam wider than the choice of words has slots that score -inf and hold any id.
+        parents, words = parents[rows, ranks], words[rows, ranks].clamp(max=len(embedding) - 1)
         for cache in caches:
             cache.parents = (rows * tokens.shape[1] + parents).flatten()
         tokens = torch.cat([tokens[rows, parents], words.unsqueeze(2)], 2)
