@@ -33,7 +33,7 @@ def zipf_lines(seed, count):
 
 
 @QUICK
-@given(LINES, LINES, st.integers(1, 5), st.sampled_from([4000, 1 << 20]), st.booleans())
+@given(LINES, LINES, st.integers(1, 5), st.sampled_from([12_000, 1 << 20]), st.booleans())
 def test_scores_equal_a_naive_count(tmp_path_factory, text, queries, order, memory, lowercase):
     text = [*text, "a b"]
     model = from_text(tmp_path_factory.mktemp("lm") / "m", text, Plan(order, memory), lowercase)
@@ -50,7 +50,7 @@ ENTRIES = st.tuples(st.lists(TOKENS, min_size=1, max_size=4), st.integers(0, 10*
 
 
 @QUICK
-@given(st.lists(ENTRIES, max_size=60), st.integers(1, 4), st.sampled_from([4000, 1 << 20]))
+@given(st.lists(ENTRIES, max_size=60), st.integers(1, 4), st.sampled_from([12_000, 1 << 20]))
 def test_count_files_with_gaps_and_repeats_equal_a_naive_count(
     tmp_path_factory, entries, order, memory
 ):
@@ -71,7 +71,7 @@ def test_count_files_with_gaps_and_repeats_equal_a_naive_count(
 def test_the_file_is_the_same_whatever_the_memory_and_threads(tmp_path):
     text, queries = zipf_lines(0, 3000), zipf_lines(1, 2000)
     model = from_text(tmp_path / "roomy", text, Plan(4, 1 << 30))
-    from_text(tmp_path / "spilled", text, Plan(4, 300_000, threads=2))
+    from_text(tmp_path / "spilled", text, Plan(4, 1_000_000, threads=2))
     assert (tmp_path / "roomy").read_bytes() == (tmp_path / "spilled").read_bytes()
     assert {path.name for path in tmp_path.iterdir()} == {"roomy", "spilled"}
     expected = naive_lm.scores(naive_lm.count(text, 4), 4, queries)

@@ -44,6 +44,8 @@ def runs(tmp_path_factory):
         rows = [np.take(list(WORDS), walk + rng.integers(10), mode="wrap") for walk in walks]
         ug = [" ".join(row) + "." for row in rows]
         zh = ["".join(WORDS[word] for word in row) + "。" for row in rows]
+        # A free choice of word leaves even a perfect model short of the oracle.
+        zh = [line.replace("学校", rng.choice(["学校", "大学"])) for line in zh]
         if part == "test":
             ug[3], zh[3], zh[4] = "", "", zh[4] + "熊猫"
         files[part] = [folder / f"{part}.ug", folder / f"{part}.zh"]
@@ -51,7 +53,8 @@ def runs(tmp_path_factory):
             path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
     corpus = run_stage(PREPARE, folder / "corpus", languages=("ug", "zh"), merges=60, **files)
     shape = {"layers": 1, "width": 32, "heads": 2, "feed_forward": 64, "batch_tokens": 512}
-    training = {"preset": "tiny", "steps": 60, "valid_steps": 60, "learning_rate": 0.01, **shape}
+    training = {"preset": "tiny", "steps": 150, "valid_steps": 150, "dropout": 0.0, **shape}
+    training["learning_rate"] = 0.005
     model = run_stage(FINETUNE, folder / "model", corpus=corpus, direction="ug-zh", **training)
     return {
         "files": files,

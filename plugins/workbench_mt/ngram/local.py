@@ -18,42 +18,55 @@ from workbench_mt.ngram.store import Header, write_store
 from workbench_mt.ngram.table import Shard, pack
 
 _ENTRY_BYTES = 16
+_READER_BYTES = 24 << 20
 _REDUCE_BYTES = 80
 """The most that reducing and packing hold for each entry that goes in."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How the memory is shared out: half for counts that wait, half for the work in hand."""
+    """How the memory is shared out: between counts that wait, and the work in hand."""
 
     order: int
     memory: int
     threads: int = 1
 
     @property
+    def share(self) -> int:
+        """The bytes for each of the two. The rest is for reading, and the allocator's slack."""
+        return max(self.memory - _READER_BYTES, self.memory // 4) * 2 // 5
+
+    @property
+    def sorts(self) -> int:
+        """How many orders are counted at once."""
+        return min(self.threads, self.order)
+
+    @property
     def piece_size(self) -> int:
-        """In tokens. Each has an id, an entry for every order, and a place in each running sort."""
-        token_bytes = 24 + _ENTRY_BYTES * self.order + 32 * min(self.threads, self.order)
-        return self.memory // 2 // token_bytes
+        """In tokens. Each takes up an id, a copy of that, and a place in every running sort."""
+        return self.share // (16 + 44 * self.sorts)
 
     @property
     def reduce_size(self) -> int:
         """In entries, over all the shards being reduced at once."""
-        return self.memory // 2 // _REDUCE_BYTES
+        return self.share // _REDUCE_BYTES
 
 
 class _Shuffle:
     """The map's outputs, in memory while they fit and in a file after that, to be read by shard."""
 
     def __init__(self, plan: Plan, spill: IO[bytes]) -> None:
-        self._room, self._spill = plan.memory // 2, spill
+        self._room, self._spill = plan.share, spill
         self._outputs: list[list[tuple[NDArray[np.int64], Counts | int]]]
         self._outputs = [[] for _ in range(plan.order)]
         self.sizes = np.zeros((plan.order, SHARDS), np.int64)
 
-    def add(self, order: int, counts: Counts) -> None:
-        if not len(counts.keys):
-            return
+    def extend(self, orders: Iterable[int], outputs: Iterable[Counts]) -> None:
+        for order, counts in zip(orders, outputs, strict=True):
+            if len(counts.keys):
+                self._add(order, counts)
+
+    def _add(self, order: int, counts: Counts) -> None:
         offsets = counts.shard_offsets()
         self.sizes[order - 1] += np.diff(offsets)
         if (size := _ENTRY_BYTES * len(counts.keys)) <= self._room:
@@ -93,10 +106,12 @@ def build_model(
     with ThreadPoolExecutor(plan.threads) as pool, tempfile.TemporaryFile(dir=path.parent) as spill:
         shuffle = _Shuffle(plan, spill)
         for piece in pieces:
-            for order, counts in enumerate(pool.map(partial(map_counts, piece), orders), 1):
-                shuffle.add(order, counts)
+            for first in range(0, plan.order, plan.sorts):
+                batch = orders[first : first + plan.sorts]
+                shuffle.extend(batch, pool.map(partial(map_counts, piece), batch))
             tokens += piece.tokens
             from_text &= isinstance(piece, Sentences)
+            del piece  # before the next is read
             progress(0, plan.order, f"{tokens:,} tokens counted")
         if not tokens:
             missing = "words" if from_text else "unigram counts"
@@ -122,7 +137,7 @@ def _reduce_shard(shuffle: _Shuffle, plan: Plan, order: int, shard: int) -> Shar
             held = [reduce_counts(held)]
             size = len(held[0].keys)
             if size + len(part.keys) > plan.reduce_size:
-                needed = -(-2 * _REDUCE_BYTES * int(shuffle.sizes.max()) >> 20)
+                needed = (3 * _REDUCE_BYTES * int(shuffle.sizes.max()) + _READER_BYTES >> 20) + 1
                 raise ConfigError(
                     f"one shard of the {order}-grams does not fit in the memory allowed; "
                     f"give --memory {needed}M or more."

@@ -40,13 +40,18 @@ def text_pieces(blocks: Iterable[bytes], lowercase: bool, size: int) -> Iterator
     for block in cut_blocks(blocks, size // 2):
         ids = sentence_ids(block, lowercase=lowercase)
         if held and tokens + len(ids) > size:
-            piece, held, tokens = Sentences(np.concatenate(held)), [], 0
-            yield piece
+            yield _drain(held)
+            tokens = 0
         held.append(ids)
         tokens += len(ids)
     if held:
-        piece, held = Sentences(np.concatenate(held)), []
-        yield piece
+        yield _drain(held)
+
+
+def _drain(held: list[Keys]) -> Sentences:
+    piece = Sentences(np.concatenate(held))
+    held.clear()
+    return piece
 
 
 def cut_blocks(blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
