@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from driving import Workspace
+from workbench.plugins import registry
+
 ROOT = Path(__file__).parent.parent
 
 # numba checks no bounds by default. Checked kernels get a cache of their own, because numba's
@@ -18,3 +21,20 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs ../shared/data")
     return folder
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """An empty workspace as the current folder, with the toy plugin installed."""
+    toy = ROOT / "tests" / "toy_plugin"
+    monkeypatch.syspath_prepend(toy)
+    monkeypatch.setenv("PYTHONPATH", str(toy))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.delenv("WORKBENCH_HOME", raising=False)
+    made = Workspace(tmp_path / "workspace")
+    made.path.mkdir()
+    monkeypatch.chdir(made.path)
+    registry.cache_clear()
+    yield made
+    made.kill_all()
+    registry.cache_clear()

@@ -11,9 +11,8 @@ from workbench.stage import Command, Plugin, Stage
 
 GROUP = "workbench.plugins"
 BUILT_IN = "nmt-workbench"
-RESERVED = frozenset(
-    "stage variants axis sweep seeds skip name force json detach output device threads help".split()
-)
+RESERVED = {"stage", "variants", "axis", "sweep", "seeds", "skip", "device", "threads"}
+RESERVED |= {"name", "force", "json", "detach", "output", "help"}
 """Recipe keys and flags of the host, which no stage can have as a setting."""
 
 
@@ -28,9 +27,13 @@ class Registry:
 
     def stage(self, name: str) -> Stage:
         if name not in self.stages:
-            disabled = "".join(f" Plugin {p} is disabled: {why}" for p, why in self.broken.items())
-            raise PluginError(f"there is no stage '{name}'; {suggest(name, self.stages)}{disabled}")
+            remedy = suggest(name, self.stages)
+            raise PluginError(f"there is no stage '{name}'; {remedy}{self.disabled()}")
         return self.stages[name]
+
+    def disabled(self) -> str:
+        """For the end of an error about something missing, which a broken plugin may explain."""
+        return "".join(f"\nPlugin {name} is disabled: {why}" for name, why in self.broken.items())
 
     def add(self, plugin: Plugin) -> None:
         """Take all of a plugin or, raising, none of it."""

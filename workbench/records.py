@@ -1,4 +1,4 @@
-"""What a stage can report for the host to draw, besides curves, and how it lies in a run's folder."""
+"""What a stage can give the host to draw, besides curves, and how it lies in a run's folder."""
 
 import json
 from collections.abc import Mapping, Sequence

@@ -59,14 +59,19 @@ class Stage:
     version: int = 1
     """Raise it when the same settings and inputs begin to give another result."""
     resolve: Callable[[Any], Any] | None = None
-    """Return the settings with derived defaults filled in, or raise `ConfigError`. Reads no file."""
+    """Return the settings with derived defaults filled in, or raise `ConfigError`; read no file."""
     check: Callable[[Any], None] | None = None
     """Inspect the inputs of a new run before anything is queued; raise a `WorkbenchError`."""
     uses_gpu: bool = False
     resumable: bool = False
-    """It finds its own checkpoints in its folder. Other stages start again in an empty one."""
+    """It goes on from what it saved under `checkpoints/`, which `gc` deletes once it is done.
+
+    Other stages start again in an empty folder.
+    """
     preview: str | None = None
-    """`function(settings, seed, text) -> Samples`, for a typed sentence or, given `None`, drawn ones."""
+    """`function(settings, seed, text) -> Samples`, of a typed sentence or, for `None`, of any."""
+    preview_settings: tuple[str, ...] = ()
+    """The settings that the preview lets people change."""
 
 
 class Host(Protocol):

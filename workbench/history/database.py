@@ -86,6 +86,15 @@ class History:
                 with self._transaction(connection):
                     yield connection
 
+    @contextmanager
+    def patient(self, seconds: float) -> Iterator[None]:
+        """Wait for locks no longer than this, for a while."""
+        usual, self.patience = self.patience, min(self.patience, seconds)
+        try:
+            yield
+        finally:
+            self.patience = usual
+
     def tables(self) -> "Database":
         """The connection through sqlite-utils, which imports numpy and so is kept off reads."""
         from sqlite_utils import Database

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from workbench.errors import ConfigError, suggest
 from workbench.history import runs
 from workbench.history.database import History
 from workbench.history.model import Experiment, Member, Run
@@ -24,6 +25,13 @@ def find(history: History, name: str) -> Experiment | None:
     return next((experiment for experiment in latest(history) if experiment.name == name), None)
 
 
+def get(history: History, name: str) -> Experiment:
+    if experiment := find(history, name):
+        return experiment
+    remedy = suggest(name, (experiment.name for experiment in latest(history)))
+    raise ConfigError(f"there is no experiment '{name}'; {remedy}")
+
+
 def members(history: History, experiment: Experiment) -> list[Member]:
     """In the recipe's order, inputs first."""
     rows = history.read(
@@ -34,10 +42,14 @@ def members(history: History, experiment: Experiment) -> list[Member]:
     return [Member(run_id, step, label, json.loads(place)) for run_id, step, label, place in rows]
 
 
+def runs_of(history: History, experiment: Experiment) -> list[Run]:
+    return runs.by_ids(history, (member.run_id for member in members(history, experiment)))
+
+
 def named_runs(history: History, reference: str) -> list[Run]:
     """What a command's argument stands for: the runs of an experiment, or else one run."""
     if experiment := find(history, reference):
-        return runs.by_ids(history, (member.run_id for member in members(history, experiment)))
+        return runs_of(history, experiment)
     return [runs.get(history, reference)]
 
 

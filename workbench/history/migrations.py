@@ -1,4 +1,4 @@
-"""The schema, as numbered steps. Append a step and raise `database.FORMAT`; never edit a released one."""
+"""The schema, in steps. Append one and raise `database.FORMAT`; never edit a released one."""
 
 from sqlite_utils import Database, Migrations
 
@@ -23,6 +23,7 @@ def m001_tables(db: Database) -> None:
             note TEXT,
             created TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
             started TEXT,
+            claimed TEXT,
             finished TEXT,
             seconds REAL NOT NULL DEFAULT 0,
             progress REAL,

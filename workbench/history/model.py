@@ -15,6 +15,7 @@ INTERRUPTED = ("failed", "stopped", "lost")
 class Run:
     """One execution of one stage. Times are UTC, as `YYYY-MM-DD HH:MM:SS`."""
 
+    workspace: Path
     id: int
     name: str | None
     stage: str
@@ -45,6 +46,8 @@ class Run:
     seconds_left: float | None
     created: str
     started: str | None
+    claimed: str | None
+    """When the latest attempt began."""
     finished: str | None
     seconds: float
     """Time spent running, over all attempts."""
@@ -52,7 +55,6 @@ class Run:
     changed: int
     """Rises above every other run's whenever this one changes."""
     tags_json: str
-    workspace: Path
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -106,7 +108,7 @@ _COLUMN_OF = {
 }
 RUN_COLUMNS = ", ".join(
     _COLUMN_OF.get(field.name, f"runs.{field.name.removesuffix('_json')}")
-    for field in fields(Run)[:-1]
+    for field in fields(Run)[1:]
 )
 
 

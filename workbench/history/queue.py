@@ -121,6 +121,7 @@ def claim(history: History, run: Run, slot: Slot) -> Run | None:
         claimed = db.execute(
             "UPDATE runs SET status = 'running', attempt = attempt + 1, events_read = 0, "
             "cause = NULL, finished = NULL, pid = NULL, seconds_left = NULL, "
+            "claimed = CURRENT_TIMESTAMP, "
             "started = coalesce(started, CURRENT_TIMESTAMP), host = :host, core_set = :core_set, "
             "threads = :threads, device = :device, gpu = :gpu WHERE id = :id AND status = 'queued'",
             {"id": run.id, **vars(slot)},

@@ -15,7 +15,7 @@ MAX_NAME = 500
 def select(history: History, clauses: str, parameters: Sequence[Any] = ()) -> list[Run]:
     """Runs by the SQL that follows `FROM runs`. For this package only."""
     rows = history.read(f"SELECT {RUN_COLUMNS} FROM runs {clauses}", parameters)
-    return [Run(*(*row, history.workspace)) for row in rows]
+    return [Run(history.workspace, *row) for row in rows]
 
 
 def by_ids(history: History, ids: Iterable[int]) -> list[Run]:
@@ -40,6 +40,10 @@ def count(history: History) -> int:
 def with_fingerprint(history: History, fingerprint: str) -> list[Run]:
     """Newest first."""
     return select(history, "WHERE fingerprint = ? ORDER BY id DESC", [fingerprint])
+
+
+def with_digests(history: History, digests: Sequence[str]) -> list[Run]:
+    return select(history, f"WHERE digest {IN_LIST} ORDER BY id", [json.dumps(digests)])
 
 
 def find(history: History, reference: int | str) -> Run | None:

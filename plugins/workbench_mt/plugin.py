@@ -1,0 +1,22 @@
+"""The entry point: all that this package offers to the host."""
+
+from pathlib import Path
+
+from workbench.stage import Plugin
+from workbench_mt.corpus import stages as corpus
+from workbench_mt.evaluate import stages as evaluate
+from workbench_mt.lexicon import stages as lexicon
+from workbench_mt.neural import stages as neural
+from workbench_mt.ngram import stages as ngram
+from workbench_mt.rerank import stages as rerank
+from workbench_mt.starting.commands import COMMANDS, RECIPES
+
+PLUGIN = Plugin(
+    stages=tuple(
+        stage
+        for package in (corpus, lexicon, neural, evaluate, ngram, rerank)
+        for stage in package.STAGES
+    ),
+    commands=COMMANDS,
+    recipes={name: Path(RECIPES, f"{name}.toml") for name in ("cpu", "paper")},
+)

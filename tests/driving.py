@@ -1,0 +1,81 @@
+"""Use a workspace as a person would: through the `workbench` program."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+PROGRAM = [sys.executable, "-P", "-m", "workbench"]
+
+
+def wait_until(condition, seconds=120):
+    """Poll until the condition gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return value
+
+
+@dataclass
+class Workspace:
+    path: Path
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [*PROGRAM, *map(str, arguments)],
+            cwd=self.path,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def call(self, *arguments, ok=True):
+        process = self.start(*arguments)
+        stdout, stderr = process.communicate()
+        assert (process.returncode == 0) == ok, stdout + stderr
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def json(self, *arguments):
+        return json.loads(self.call(*arguments, "--json").stdout)
+
+    def refusal(self, *arguments):
+        """The error of a command that must fail, in a line or two and with no traceback."""
+        result = self.call(*arguments, ok=False)
+        assert not result.stdout
+        assert 1 <= len(result.stderr.splitlines()) <= 2, result.stderr
+        return result.stderr
+
+    def write(self, name, text):
+        (self.path / name).write_text(text, encoding="utf-8")
+        return name
+
+    def wait_for(self, run, status, **wanted):
+        def reached():
+            shown = self.json("show", run)
+            holds = all(test(shown[key]) for key, test in wanted.items())
+            return shown["status"] == status and holds and shown
+
+        return wait_until(reached)
+
+    def processes(self):
+        """The workers and runs of this workspace."""
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                ours = any(word.startswith("workbench") for word in process.cmdline()[1:7])
+                if ours and process.cwd() == str(self.path):
+                    found.append(process)
+        return found
+
+    def kill_all(self):
+        while found := self.processes():
+            for process in found:
+                with suppress(psutil.Error):
+                    process.kill()

@@ -1,0 +1,136 @@
+"""The host's own commands, declared as a plugin's would be."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.cli import view_commands
+from workbench.history.model import Status
+from workbench.settings import setting
+from workbench.stage import Command
+
+_RUN = "a run's id or name"
+_JSON = "print JSON alone on standard output"
+_DETACH = "queue the work for a background worker and return at once"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageOptions:
+    """What every stage's command takes besides the stage's settings."""
+
+    name: str | None = setting(None, help="a label by which to refer to the run", metavar="NAME")
+    output: str | None = setting(None, help="copy the main file here; - prints it", metavar="PATH")
+    force: bool = setting(False, help="make a new run even if a finished one matches")
+    detach: bool = setting(False, help=_DETACH)
+    json: bool = setting(False, help=_JSON)
+    threads: int | None = setting(None, help="cores to use (default: the free ones)", minimum=1)
+    device: Literal["auto", "cpu", "cuda"] = setting(
+        "auto", help="auto takes a GPU if there is one"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecipe:
+    recipe: str = setting(help="a TOML file, or the name of a built-in recipe", metavar="RECIPE")
+    set: tuple[str, ...] = setting(
+        (), help="change a step's setting, or a parameter with NAME=VALUE", metavar="STEP.KEY=VALUE"
+    )
+    dry_run: bool = setting(False, help="check the recipe and list its runs, but queue nothing")
+    detach: bool = setting(False, help=_DETACH)
+    force: bool = setting(False, help="make new runs even where finished ones match")
+    json: bool = setting(False, help=_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Work:
+    drain: bool = setting(False, help="leave when nothing can run")
+    cores: int | None = setting(None, help="cores to share among runs (default: all)", minimum=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    json: bool = setting(False, help="print a list of objects")
+    csv: bool = setting(False, help="print CSV")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListRuns(Listing):
+    stage: tuple[str, ...] = setting((), help="only these stages", metavar="STAGE")
+    status: tuple[Status, ...] = setting((), help="only these states", metavar="STATE")
+    experiment: str | None = setting(None, help="only this experiment's", metavar="NAME")
+    tag: tuple[str, ...] = setting((), help="only runs with all of these tags", metavar="TAG")
+    since: str | None = setting(None, help="made from this date, or age such as 3d", metavar="TIME")
+    until: str | None = setting(None, help="made up to this date or age", metavar="TIME")
+    where: tuple[str, ...] = setting(
+        (), help="conditions on settings and results, such as 'bleu>20'", metavar="CONDITION"
+    )
+    sort: str = setting("id", help="a column, setting or result to order by", metavar="KEY")
+    reverse: bool = setting(False, help="largest first")
+    columns: tuple[str, ...] = setting((), help="the keys to show", metavar="KEY")
+    limit: int | None = setting(
+        None, help="show this many, or all with 0 (default: 50 in a table, else all)", minimum=0
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query(Listing):
+    sql: str = setting(help="one statement that reads", metavar="SQL")
+
+
+@dataclass(frozen=True, kw_only=True)
+class OneRun:
+    run: str = setting(help=_RUN, metavar="RUN")
+    json: bool = setting(False, help=_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logs:
+    run: str = setting(help=_RUN, metavar="RUN")
+    follow: bool = setting(False, help="keep printing until the run ends")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Control:
+    run: str = setting(help=f"{_RUN}, or an experiment's name", metavar="RUN")
+    detach: bool = setting(False, help="return without waiting for the end")
+    json: bool = setting(False, help=_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remove:
+    runs: tuple[str, ...] = setting(help="ids or names", metavar="RUN")
+    json: bool = setting(False, help=_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Label(OneRun):
+    name: str | None = setting(None, help="a new name", metavar="NAME")
+    tag: tuple[str, ...] = setting((), help="tags to add", metavar="TAG")
+    untag: tuple[str, ...] = setting((), help="tags to take off", metavar="TAG")
+    note: str | None = setting(None, help="a note, in place of the old one")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collect:
+    yes: bool = setting(False, help="delete without asking")
+
+
+def _command(name: str, settings: type, run: str, help: str, *positional: str) -> Command:
+    return Command(
+        name=name, help=help, settings=settings, run=f"workbench.cli.{run}", positional=positional
+    )
+
+
+COMMANDS: tuple[Command, ...] = (
+    _command("run", RunRecipe, "launching:run_recipe", "Queue a recipe and follow it.", "recipe"),
+    _command("worker", Work, "controlling:work", "Execute queued runs, with no screen."),
+    _command("runs", ListRuns, "reading:list_runs", "List runs."),
+    _command("show", OneRun, "reading:show", "Show a run's state, settings and results.", "run"),
+    _command("logs", Logs, "reading:logs", "Print a run's log.", "run"),
+    _command("query", Query, "reading:query", "Ask the history a question in SQL.", "sql"),
+    *view_commands.COMMANDS,
+    _command("stop", Control, "controlling:stop", "Save and stop a run or experiment.", "run"),
+    _command("resume", Control, "controlling:resume", "Go on with a run or experiment.", "run"),
+    _command("label", Label, "controlling:label", "Rename, tag or annotate a run.", "run"),
+    _command("rm", Remove, "controlling:remove", "Delete runs and their folders.", "runs"),
+    _command("gc", Collect, "controlling:collect", "Free the checkpoints of finished runs."),
+)

@@ -1,0 +1,104 @@
+"""The commands that act on runs: `worker`, `stop`, `resume`, `label`, `rm` and `gc`."""
+
+import sys
+import time
+
+from workbench.cli.commands import Collect, Control, Label, Remove, Work
+from workbench.cli.launching import conclude_experiment, experiment_object, require_done, wait_for
+from workbench.cli.printing import print_json, print_run, print_table, say
+from workbench.cli.reading import opened
+from workbench.files import remove_tree
+from workbench.history import experiments, runs
+from workbench.history.database import History
+from workbench.stage import Host
+from workbench.views.text import plural, short_number
+from workbench.workers import control
+from workbench.workers.liveness import reconcile
+from workbench.workers.worker import Worker
+
+
+def work(settings: Work, host: Host) -> None:
+    with History(host.workspace) as history:
+        Worker(history, settings.cores).serve(settings.drain)
+
+
+def stop(settings: Control, host: Host) -> None:
+    with opened(host) as history:
+        targets = experiments.named_runs(history, settings.run)
+        control.stop(history, targets)
+        asked = {(run.id, run.attempt) for run in runs.with_status(history, "running")}
+        asked &= {(run.id, run.attempt) for run in runs.by_ids(history, (t.id for t in targets))}
+        if asked:
+            say(f"Asked {plural(len(asked), 'run')} to save and stop.")
+        while asked and not settings.detach:
+            time.sleep(0.1)
+            reconcile(history)
+            asked &= {(run.id, run.attempt) for run in runs.with_status(history, "running")}
+        targets = runs.by_ids(history, (target.id for target in targets))
+        if not (experiment := experiments.find(history, settings.run)):
+            print_run(history, targets[0], as_json=settings.json, brief=True)
+        elif settings.json:
+            print_json(experiment_object(experiment, targets))
+        else:
+            say(f"`workbench resume {experiment.name}` goes on with it.")
+
+
+def resume(settings: Control, host: Host) -> None:
+    with opened(host) as history:
+        targets = experiments.named_runs(history, settings.run)
+        if all(run.status == "done" for run in targets):
+            say(f"{settings.run} is done, so there is nothing to resume.")
+        control.resume(history, targets)
+        if experiment := experiments.find(history, settings.run):
+            conclude_experiment(history, experiment, detach=settings.detach, as_json=settings.json)
+            return
+        control.ensure_worker(history)
+        if not settings.detach:
+            wait_for(history, targets)
+        run = runs.get(history, targets[0].id)
+        if settings.json or settings.detach or run.status == "done":
+            print_run(history, run, as_json=settings.json, brief=True)
+        if not settings.detach:
+            require_done([run])
+
+
+def label(settings: Label, host: Host) -> None:
+    with opened(host) as history:
+        run_id = runs.get(history, settings.run).id
+        with history.writing():
+            run = runs.get(history, run_id)
+            if settings.name is not None:
+                runs.rename(history, run, settings.name)
+            if settings.note is not None:
+                runs.set_note(history, run, settings.note)
+            runs.set_tags(history, run, {*run.tags, *settings.tag} - set(settings.untag))
+        print_run(history, runs.get(history, run_id), as_json=settings.json)
+
+
+def remove(settings: Remove, host: Host) -> None:
+    with opened(host) as history:
+        targets = runs.by_ids(history, [runs.get(history, name).id for name in settings.runs])
+        control.remove(history, *targets)
+    if settings.json:
+        print_json([run.summary() for run in targets])
+    for run in targets:
+        say(f"Removed run {run.id} ({run.label}).")
+
+
+def collect(settings: Collect, host: Host) -> None:
+    with opened(host) as history:
+        spare = control.spare_checkpoints(history)
+    if not spare:
+        say("No finished run has checkpoints to free.")
+        return
+    rows = [(run.id, run.label, f"{short_number(size)}B", str(path)) for run, path, size in spare]
+    print_table(("id", "name", "size", "folder"), rows)
+    total = f"{short_number(sum(size for *_, size in spare))}B"
+    if not settings.yes:
+        say(f"Deleting these frees {total}. Each run keeps its best weights and its results.")
+        if not (sys.stdin.isatty() and input("Delete them? [y/N] ").lower() in ("y", "yes")):
+            say("Nothing was deleted; --yes deletes without asking.")
+            return
+    for _, path, _ in spare:
+        remove_tree(path)
+    say(f"Freed {total}.")

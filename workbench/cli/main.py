@@ -1,0 +1,115 @@
+"""The `workbench` program: finds the command, reads its flags and reports its errors."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+
+from workbench.cli.commands import COMMANDS, StageOptions
+from workbench.cli.parser import Parser
+from workbench.errors import ConfigError, WorkbenchError, suggest
+from workbench.history.database import workspace_folder
+from workbench.settings import Field, convert, describe
+from workbench.stage import Stage
+from workbench.views.text import clean
+
+
+@dataclass
+class CommandLine:
+    """The `Host` that commands get."""
+
+    workspace: Path
+
+    def call(self, *arguments: str) -> int:
+        name, *words = arguments
+        command = next((command for command in COMMANDS if command.name == name), None)
+        if command is None:
+            from workbench.plugins import registry  # the host's own commands need no plugin
+
+            plugins = registry()
+            if name in plugins.stages:
+                return self._call_stage(plugins.stages[name], words)
+            if name not in plugins.commands:
+                known = [
+                    *(command.name for command in COMMANDS),
+                    *plugins.stages,
+                    *plugins.commands,
+                ]
+                raise ConfigError(
+                    f"there is no command '{name}'; {suggest(name, known)}{plugins.disabled()}"
+                )
+            command = plugins.commands[name]
+        parser = Parser(name, command.help, describe(command.settings).values(), command.positional)
+        settings = command.settings(**convert(command.settings, parser.read(words)))
+        return resolve_name(command.run)(settings, self) or 0
+
+    def _call_stage(self, stage: Stage, words: Sequence[str]) -> int:
+        given = Parser(stage.name, stage.help, stage_fields(stage)).read(words)
+        ours = {name: given.pop(name) for name in describe(StageOptions) if name in given}
+        from workbench.cli.launching import run_stage
+
+        return run_stage(stage, given, StageOptions(**convert(StageOptions, ours)), self)
+
+
+def stage_fields(stage: Stage) -> list[Field]:
+    options = [f for f in describe(StageOptions).values() if stage.uses_gpu or f.name != "device"]
+    return [*describe(stage.settings).values(), *options]
+
+
+def overview() -> str:
+    from workbench.plugins import registry
+
+    plugins = registry()
+    sections = {
+        "Commands": [(c.name, c.help) for c in (*plugins.commands.values(), *COMMANDS)],
+        "Stages": [(stage.name, stage.help) for stage in plugins.stages.values()],
+        "Disabled plugins": list(plugins.broken.items()),
+    }
+    lines = [
+        "usage: workbench [COMMAND ...]",
+        "",
+        "A workbench for low-resource translation experiments. With no command, it opens the TUI.",
+        "The workspace is the current folder, or WORKBENCH_HOME. Each command has its own --help.",
+    ]
+    for title, entries in sections.items():
+        if entries:
+            lines += ["", f"{title}:", *(f"  {name:<11} {text}" for name, text in entries)]
+    return clean("\n".join([*lines, "", f"Recipes: {', '.join(plugins.recipes)}"]))
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    if not arguments:
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise ConfigError("the TUI needs a terminal; use `ssh -t`, or see `workbench --help`.")
+        from workbench.tui.app import run
+
+        run(workspace_folder())
+    elif arguments[0] in ("-h", "--help", "help"):
+        print(overview())
+    elif arguments[0] == "--version":
+        from importlib.metadata import version
+
+        print("nmt-workbench", version("nmt-workbench"))
+    else:
+        return CommandLine(workspace_folder()).call(*arguments)
+    return 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (WorkbenchError, OSError) as error:
+        with suppress(OSError):
+            print(f"workbench: {clean(str(error))}", file=sys.stderr)
+        return 2 if isinstance(error, ConfigError) else 1

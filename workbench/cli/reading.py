@@ -1,0 +1,98 @@
+"""The commands that read the history: `runs`, `show`, `logs` and `query`."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+from workbench.cli.commands import ListRuns, Logs, OneRun, Query
+from workbench.cli.printing import print_json, print_rows, print_run, print_table, say
+from workbench.history import filters, runs
+from workbench.history import query as sql
+from workbench.history.database import History
+from workbench.history.model import ACTIVE, SUMMARY, Run
+from workbench.stage import Host
+from workbench.views.states import SYMBOLS
+from workbench.views.text import clean, duration, value_text
+from workbench.workers.liveness import reconcile
+
+TABLE_ROWS = 50
+
+
+@contextmanager
+def opened(host: Host) -> Iterator[History]:
+    """The workspace's history, with its states true."""
+    with History(host.workspace) as history:
+        reconcile(history)
+        yield history
+
+
+def list_runs(settings: ListRuns, host: Host) -> None:
+    as_table = not (settings.json or settings.csv)
+    limit = (TABLE_ROWS * as_table if settings.limit is None else settings.limit) or -1
+    wanted = filters.Filter(**{f.name: getattr(settings, f.name) for f in fields(filters.Filter)})
+    columns = [key for text in settings.columns for key in text.split(",") if key]
+    latest = settings.sort == "id" and not settings.reverse  # the newest, but printed oldest first
+    with opened(host) as history:
+        for key in set(columns) - {"tags"}:
+            filters.expression(history, key)
+        found = filters.matching(
+            history, wanted, sort=settings.sort, reverse=latest or settings.reverse, limit=limit
+        )
+    if latest:
+        found.reverse()
+    if settings.json and not (columns or settings.csv):
+        print_json([run.summary() for run in found])
+    elif columns or not as_table:
+        keys = columns or SUMMARY
+        print_rows(keys, [[filters.value_of(run, key) for key in keys] for run in found], settings)
+    elif found:
+        print_table(("id", "name", "stage", "status", "time", "summary"), [*map(_row, found)])
+    else:
+        say("No runs match." if history.exists else "No runs yet; try `workbench demo`.")
+    if as_table and settings.limit is None and len(found) == limit:
+        say(f"At most {limit} runs are shown; --limit 0 shows all.")
+
+
+def _row(run: Run) -> list[Any]:
+    summary = run.cause or ""
+    if run.status == "done":
+        summary = value_text(dict(list(run.results.items())[:3]))
+    elif run.status == "running":
+        summary = f"{run.progress or 0:.0%} {run.progress_note or ''}"
+    status = f"{SYMBOLS[run.status]} {run.status}"
+    return [run.id, run.name, run.stage, status, run.started and duration(run.seconds), summary]
+
+
+def show(settings: OneRun, host: Host) -> None:
+    with opened(host) as history:
+        print_run(history, runs.get(history, settings.run), as_json=settings.json)
+
+
+def logs(settings: Logs, host: Host) -> None:
+    with opened(host) as history:
+        run = runs.get(history, settings.run)
+        position = 0
+        while True:
+            if run.log.exists():
+                with run.log.open(encoding="utf-8", errors="replace") as log:
+                    log.seek(position)
+                    while text := log.read(1 << 20):
+                        sys.stdout.write(clean(text))
+                    position = log.tell()
+                sys.stdout.flush()
+            if not (settings.follow and run.status in ACTIVE):
+                break
+            time.sleep(0.5)
+            reconcile(history)
+            run = runs.get(history, run.id)
+    if not position:
+        say(f"{run.label} is {run.status}, and its log is empty.")
+
+
+def query(settings: Query, host: Host) -> None:
+    with opened(host) as history:
+        table = sql.query(history, settings.sql)
+    print_rows(table.columns, table.rows, settings)

@@ -1,0 +1,103 @@
+"""What people do to runs: start a worker for them, stop, resume, remove, and free their space."""
+
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.errors import ConfigError
+from workbench.files import members, remove_tree
+from workbench.history import queue, runs
+from workbench.history.database import History
+from workbench.history.model import Run
+from workbench.workers import liveness
+from workbench.workers.worker import has_work, presence_folder, python_module
+
+
+def worker_is_alive(history: History) -> bool:
+    """On this host."""
+    for path in presence_folder(history).glob("*.lock"):
+        if liveness.is_locked(path):
+            return True
+        path.unlink(missing_ok=True)
+    return False
+
+
+def ensure_worker(history: History) -> None:
+    """Start a detached worker if there is work and none is alive. It leaves when the work ends."""
+    if worker_is_alive(history) or not has_work(history):
+        return
+    folder = presence_folder(history)
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "log.txt").open("ab") as log:
+        process = subprocess.Popen(
+            [*python_module("workbench"), "worker", "--drain"],
+            cwd=history.workspace,
+            env=os.environ | {"WORKBENCH_HOME": str(history.workspace)},
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    deadline = time.monotonic() + 10
+    while process.poll() is None and not worker_is_alive(history) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def stop(history: History, targets: Sequence[Run]) -> None:
+    """Take queued runs off the queue, and ask running ones to save and stop.
+
+    The request is a file that the run watches, so it reaches any host and signals no process.
+    """
+    with history.writing():
+        for run in runs.by_ids(history, (target.id for target in targets)):
+            if run.status == "running":
+                with suppress(FileNotFoundError):
+                    run.state_file("stop").touch()
+            elif run.status == "queued":
+                queue.interrupt(history, run, "stopped", None)
+        queue.settle(history)
+
+
+def resume(history: History, targets: Sequence[Run]) -> None:
+    """Queue interrupted runs again, with the interrupted runs that they need."""
+    liveness.reconcile(history)
+    queue.requeue(history, (target.id for target in targets))
+
+
+def remove(history: History, *targets: Run) -> None:
+    """Delete the records and folders of all of these runs, or of none."""
+    folders = []
+    with history.writing():
+        for run in reversed(runs.by_ids(history, (target.id for target in targets))):
+            folders.append(_own_folder(run))
+            if run.status == "running":
+                raise ConfigError(f"{run.label} is running; `workbench stop {run.id}` first.")
+            if readers := runs.dependents(history, run):
+                listed = ", ".join(f"{reader.id} ({reader.label})" for reader in readers[:5])
+                more = f" and {len(readers) - 5} more" if len(readers) > 5 else ""
+                raise ConfigError(f"{run.label} is an input of {listed}{more}; remove those too.")
+            runs.delete(history, run)
+    for folder in folders:
+        remove_tree(folder)
+
+
+def _own_folder(run: Run) -> Path:
+    """The database is open to other tools, so a path from it is checked before any deletion."""
+    folder = run.folder
+    if folder.parent != run.workspace / "runs" or not folder.name.startswith(f"{run.id}-"):
+        raise ConfigError(f"run {run.id} names {folder} as its folder, which is not its own.")
+    return folder
+
+
+def spare_checkpoints(history: History) -> list[tuple[Run, Path, int]]:
+    """The `checkpoints` folders of finished runs, which only resuming needed, with their sizes."""
+    spare = []
+    for run in runs.with_status(history, "done"):
+        folder = _own_folder(run) / "checkpoints"
+        linked = folder.is_symlink() or folder.parent.is_symlink()
+        if folder.is_dir() and not linked and not run.output.is_relative_to(folder):
+            spare.append((run, folder, sum(path.lstat().st_size for path in members(folder))))
+    return spare
