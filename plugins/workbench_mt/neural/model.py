@@ -16,6 +16,8 @@ from workbench_mt.corpus.store import MASK, PAD
 from workbench_mt.neural.batches import LANGUAGES, POSITIONS, SEGMENTS, TOKENS
 from workbench_mt.neural.products import Linear
 
+_EMBEDDING_SCALE = 0.03
+
 Cache = Callable[[Tensor], Tensor]
 """Takes the keys and values of the newest slot, side by side, and returns those of all so far."""
 
@@ -128,6 +130,12 @@ def _gather(table: Tensor, indices: Tensor) -> Tensor:
     return table.flatten(0, -2).index_select(0, indices.flatten()).view(*indices.shape, -1)
 
 
+def _sinusoids(count: int, width: int) -> Tensor:
+    """(count, width), with a mean square of 1 (Vaswani et al., 2017, section 3.5)."""
+    angles = torch.arange(count).unsqueeze(1) * 1000 ** -(torch.arange(0, width, 2) / width)
+    return 2**0.5 * torch.cat([angles.sin(), angles.cos()], 1)[:, :width]
+
+
 class Network(nn.Module):
     """Encoder and decoder or, for XLM, the encoder alone. `embedding` is also the output layer."""
 
@@ -142,11 +150,15 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def randomize(self, seed: int) -> None:
-        """Draw the weights from fairseq's distributions."""
+        """Layers start as in fairseq. Small embeddings and sinusoidal positions learn sooner."""
         generator = torch.Generator().manual_seed(seed)
         for name, weight in self.named_parameters():
-            if name.endswith(("embedding", "positions", "languages")):
-                weight.normal_(0, self.shape.width**-0.5, generator=generator)
+            if name == "embedding":
+                weight.normal_(0, _EMBEDDING_SCALE, generator=generator)
+            elif name.endswith("positions"):
+                weight.copy_(_EMBEDDING_SCALE * _sinusoids(*weight.shape))
+            elif name.endswith("languages"):
+                weight.zero_()
             elif name.endswith(("query.weight", "key_value.weight")):
                 for square in weight.split(self.shape.width):
                     nn.init.xavier_uniform_(square, 2**-0.5, generator)

@@ -278,6 +278,13 @@ PRETRAIN = Stage(
     uses_gpu=True,
     resumable=True,
     preview="workbench_mt.neural.samples:preview",
+    preview_settings=(
+        "mask_rate",
+        "random_share",
+        "keep_share",
+        "substitute_sentences",
+        "substitute_words",
+    ),
 )
 FINETUNE = Stage(
     name="finetune",
