@@ -7,7 +7,7 @@ and gets a space if most such gaps in the training text have one.
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
@@ -59,15 +59,15 @@ class Habits:
         return "".join(parts).replace(ALLAH, self.allah)
 
 
-def _gaps(words: Sequence[str]) -> Iterator[str]:
+def _gaps(words: Sequence[str]) -> list[str]:
     """The kind of each gap: the class of what is on its left, a space, and that on its right."""
-    edges = [_edges(word) for word in words]
+    edges = list(map(_edges, words))
     for quote in _STRAIGHT_QUOTES:
         if quote in words:
             places = [index for index, word in enumerate(words) if word == quote]
             for order, index in enumerate(places[: len(places) // 2 * 2]):
                 edges[index] = (_CLOSING if order % 2 else _OPENING,) * 2
-    return (f"{left} {right}" for (_, left), (right, _) in pairwise(edges))
+    return [f"{left} {right}" for (_, left), (right, _) in pairwise(edges)]
 
 
 @lru_cache(maxsize=1 << 16)
@@ -96,6 +96,7 @@ def _is_wide(char: str) -> bool:
     return unicodedata.east_asian_width(char) in "WF"
 
 
+@lru_cache(maxsize=1 << 12)
 def _is_usually_spaced(gap: str) -> bool:
     left, right = gap.split(" ")
     if any(side == "han" or (len(side) == 1 and _is_wide(side)) for side in (left, right)):

@@ -31,7 +31,13 @@ def _splitter(language: str) -> Callable[[str], list[str]]:
     from sacremoses import MosesTokenizer
 
     moses = MosesTokenizer(lang=base_language(language))
-    return lambda line: moses.tokenize(line, escape=False)
+
+    def split(line: str) -> list[str]:
+        # Moses stands the word DOTMULTI in for a row of dots, so the word itself has to hide.
+        spaced = moses.tokenize(line.replace("MULT", "MULTX"), escape=False, return_str=True)
+        return spaced.replace("MULTX", "MULT").split()
+
+    return split
 
 
 def _split_chinese(line: str) -> list[str]:

@@ -22,7 +22,7 @@ def decline(noun: str, case: Case) -> str:
     back, front = {
         "accusative": ("نى", "نى"),
         "dative": ("قا", "كە") if is_voiceless else ("غا", "گە"),
-        "locative": ("تا", "تە") if is_voiceless else ("دا", "دە"),
+        "locative": ("تا", "تە") if is_voiceless and noun[-1] != "غ" else ("دا", "دە"),
     }[case]
     return _raised(noun) + (front if _is_front(noun) else back)
 
