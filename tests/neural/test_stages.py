@@ -130,7 +130,17 @@ def test_lines_come_out_in_order_blank_for_blank_and_long_ones_flagged(
 ):
     monkeypatch.setattr(translate, "_BLOCK_LINES", 4)
     sources = Corpus(toy.folder).raw("test", "ug")[:6]
-    given = ["", *sources[:3], "  ", "بار " * 400, *sources[3:], f"{sources[0]} <s> ||| 你", "", "", ""]
+    given = [
+        "",
+        *sources[:3],
+        "  ",
+        "بار " * 400,
+        *sources[3:],
+        f"{sources[0]} <s> ||| 你",
+        "",
+        "",
+        "",
+    ]
     (tmp_path / "in.txt").write_text("\n".join(given) + "\n", encoding="utf-8")
     run = run_stage(
         TRANSLATE, tmp_path / "file", model=toy_model, input=tmp_path / "in.txt", nbest=6

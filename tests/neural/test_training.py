@@ -178,10 +178,11 @@ def test_validation_noise_is_the_same_for_every_run(toy, toy_lexicon, small, tmp
     )
 
 
-def test_a_nan_loss_names_the_remedy_and_keeps_a_good_checkpoint(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "schedule", lambda step, *_: math.inf if step == 8 else 1.0)
+@pytest.mark.parametrize("bad_step", [5, 6, 8], ids=["in training", "at validation", "at saving"])
+def test_a_nan_names_the_remedy_and_keeps_a_good_checkpoint(bad_step, start, tmp_path, monkeypatch):
+    monkeypatch.setattr(train, "schedule", lambda step, *_: math.inf if step == bad_step else 1.0)
     with pytest.raises(WorkbenchError, match="lower learning_rate"):
-        start("mass", Recorder(tmp_path))
+        start("translation", Recorder(tmp_path))
     kept = checkpoints.Checkpoints(tmp_path / "checkpoints").latest()
     assert kept.facts["progress"]["step"] == 4 and kept.tensors["weights"].isfinite().all()
 

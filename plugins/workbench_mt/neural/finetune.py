@@ -31,13 +31,13 @@ def run(settings: FinetuneSettings, context: Context) -> dict[str, Any]:
     search = Search(languages=languages, beam=settings.valid_beam)
 
     def validate(network: Network, limit: int | None) -> dict[str, float]:
+        metrics = {f"valid_ppl/{target}": perplexity(network, batches[:limit])}
+        if not np.isfinite(*metrics.values()):
+            return metrics  # a network that has diverged translates nothing
         lines = [""] * len(references[:limit])
         for line, found in search_text(network, valid.source.take(np.arange(len(lines))), search):
             lines[line] = corpus.detokenize(corpus.decode_words(found[0].subwords), target)
-        return {
-            f"valid_ppl/{target}": perplexity(network, batches[:limit]),
-            "valid_bleu": corpus_bleu(lines, [references[:limit]], target),
-        }
+        return {**metrics, "valid_bleu": corpus_bleu(lines, [references[:limit]], target)}
 
     task = Task(
         dataset=pairs("train", settings.seed),
