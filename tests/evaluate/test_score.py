@@ -75,6 +75,14 @@ def test_the_hash_follows_the_references_text_and_not_their_form(tmp_path):
     assert record.references_hash != score(tmp_path, clean, other)[1].references_hash
 
 
+def test_decomposed_accents_on_one_side_are_pointed_out(tmp_path, capsys):
+    composed, decomposed = write(tmp_path / "c", ["café"]), write(tmp_path / "d", ["cafe\u0301"])
+    score(tmp_path, composed, composed)
+    assert not capsys.readouterr().out
+    score(tmp_path, decomposed, composed)
+    assert "NFC" in capsys.readouterr().out
+
+
 def test_missing_and_unequal_references_are_refused_before_running(tmp_path):
     one, two = write(tmp_path / "one", ["a"]), write(tmp_path / "two", ["a", "b"])
     empty = write(tmp_path / "empty", [])

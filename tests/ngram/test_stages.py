@@ -35,7 +35,7 @@ def test_an_untidy_file_gives_the_same_model(tmp_path):
     clean = run_stage(LM, tmp_path / "a", text=[write(tmp_path / "clean", "a b c\nd é\n")])
     parts = [
         write(tmp_path / "1.gz", "\ufeff A\tb\u2028c \r\n\r\n"),
-        write(tmp_path / "2", "d\xa0É"),
+        write(tmp_path / "2", "d\xa0E\u0301"),
     ]
     untidy = run_stage(LM, tmp_path / "b", text=parts, lowercase=True)
     assert untidy.run.results == clean.run.results

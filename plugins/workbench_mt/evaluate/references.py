@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +38,11 @@ class ReferenceSet:
     def score(self, hypotheses: Sequence[str], tokenized: Sequence[str]) -> Scored:
         """Score translations, given as raw text and as words apart by spaces."""
         require_same_length(hypotheses, self.references)
+        if _is_composed(hypotheses) != all(map(_is_composed, self.references)):
+            print(
+                "Of the translations and the references, only one side is in Unicode's NFC. "
+                "sacreBLEU counts a letter's two forms as different, which may lower the score."
+            )
         bleu = self.bleu()
         multi_bleu = BLEU(
             tokenize="none", smooth_method="none", lowercase=self.ignore_case, force=True
@@ -58,6 +64,10 @@ class ReferenceSet:
             references=self.references,
             sources=self.sources,
         )
+
+
+def _is_composed(lines: Sequence[str]) -> bool:
+    return all(unicodedata.is_normalized("NFC", line) for line in lines)
 
 
 def _measure(

@@ -4,6 +4,8 @@ A word's id is a hash of its bytes, so every mapper has the same vocabulary with
 one, and the text is read once. An n-gram's key is chained from the ids of its words.
 """
 
+import unicodedata
+
 import numpy as np
 from numba import njit
 from numba.extending import register_jitable
@@ -63,9 +65,13 @@ def _read_sentences(text: NDArray[np.uint8], keep_empty: bool, ids: Keys) -> int
 
 
 def as_bytes(block: bytes, lowercase: bool) -> NDArray[np.uint8]:
-    """A block of UTF-8 lines as kernels want it: they rely on its final newline to stop."""
-    if lowercase:
-        block = block.decode().lower().encode()
+    """A block of UTF-8 lines as kernels want it: they rely on its final newline to stop.
+
+    Accents are composed, so that a word has one id however it was typed.
+    """
+    if lowercase or not block.isascii():
+        text = block.decode()
+        block = unicodedata.normalize("NFC", text.lower() if lowercase else text).encode()
     if block and not block.endswith(b"\n"):
         block += b"\n"
     return np.frombuffer(block, np.uint8)
