@@ -94,6 +94,11 @@ def test_missing_and_truncated_files_are_refused(tmp_path):
             count_lines(path)
 
 
+def test_a_file_with_only_cr_line_ends_is_not_read_as_one_line(tmp_path):
+    with pytest.raises(DataError, match="CR alone"):
+        count_lines(saved(tmp_path, b"a\rb\r"))
+
+
 def test_an_endless_line_is_refused(tmp_path):
     assert count_lines(saved(tmp_path, b"a\n" + b"b" * MAX_LINE + b"\nc")) == 3
     with pytest.raises(DataError, match="line 2, has over 100,000 characters"):

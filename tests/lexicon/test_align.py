@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from direct import run_stage
+from gold_links import as_sets, error_rate, read_links
 from workbench.errors import DataError
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon import grid, hmm, ibm2
@@ -21,23 +22,6 @@ def cipher(sentences=400):
     rng = np.random.default_rng(0)
     source = [rng.choice(30, rng.integers(3, 9), replace=False).tolist() for _ in range(sentences)]
     return source, [[words[1], words[0], *words[2:]] for words in source]
-
-
-def as_sets(links):
-    return [set(map(tuple, links.row(index).tolist())) for index in range(links.rows)]
-
-
-def read_links(line, mark="-"):
-    return {tuple(map(int, link.split(mark))) for link in line.split() if mark in link}
-
-
-def error_rate(links, gold_file):
-    right = total = 0
-    for found, line in zip(links, gold_file.read_text().splitlines(), strict=False):
-        sure = read_links(line)
-        right += len(found & sure) + len(found & (sure | read_links(line, "?")))
-        total += len(found) + len(sure)
-    return 100 * (1 - right / total)
 
 
 @both_models

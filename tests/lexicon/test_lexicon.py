@@ -125,6 +125,7 @@ def test_a_users_two_columns_are_equally_likely_translations(tmp_path, text):
         ("a\tb\n\nc,d\n", "line 3, should be two words with tabs"),
         ("a\tb\t0.5\n", "line 1, should be two words"),
         ("\tb\n", "line 1, should be two words"),
+        (f"书\t{BOOK}\n", "look swapped"),
         ("", "would substitute nothing"),
         ("a\ta\n", "would substitute nothing"),
         ("ug\tzh\tcount_v1\na\tb\t3\tnan\t1\n", "line 2, should be two words, a count"),
@@ -133,6 +134,6 @@ def test_a_users_two_columns_are_equally_likely_translations(tmp_path, text):
     ],
 )
 def test_a_bad_lexicon_file_is_refused_with_the_cause(tmp_path, text, message):
-    (tmp_path / "bad.tsv").write_text(text)
+    (tmp_path / "bad.tsv").write_text(text, "utf-8")
     with pytest.raises(DataError, match=message):
         read_lexicon(tmp_path / "bad.tsv", LANGUAGES)

@@ -110,6 +110,8 @@ def _decode(path: Path, encoding: str) -> Iterator[str]:
         if end:
             line += text.count("\n")
             yield text[:end]
+    if line == 1 and "\r" in unfinished.strip():
+        raise DataError(f"{path} ends its lines with CR alone; save it with LF or CRLF line ends.")
     if unfinished:
         yield unfinished + "\n"
 

@@ -7,17 +7,18 @@ probability of drawing the pair in each direction. The third heading carries the
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from workbench.errors import DataError
 from workbench_mt.corpus.lines import read_tabbed_lines, write_lines
-from workbench_mt.corpus.normalize import normalize
+from workbench_mt.corpus.normalize import base_language, normalize
 
 FORMAT = 1
 
 _VERSION = re.compile(r"count_v(\d{1,9})")
+_HAN = re.compile("[\u4e00-\u9fff]")
 _FORMULA = re.compile(r"'*[=+@-].")  # A spreadsheet would run it, but for a leading apostrophe.
 
 Lexicon = dict[str, dict[str, list[tuple[str, float]]]]
@@ -79,6 +80,8 @@ def read_lexicon(path: Path, languages: Sequence[str]) -> Lexicon:
 
     if all(set(found) == {word} for side in weights.values() for word, found in side.items()):
         raise DataError(f"{path} would substitute nothing; give a file with pairs of words.")
+    if not is_ours:
+        _check_order(weights, path)
     return {
         language: {word: _ranked(found) for word, found in weights[language].items()}
         for language in languages
@@ -98,6 +101,17 @@ def _is_our_header(cells: Sequence[str], path: Path, languages: Sequence[str]) -
             f"give one of {' and '.join(languages)}."
         )
     return bool(version)
+
+
+def _check_order(words: Mapping[str, Iterable[str]], path: Path) -> None:
+    """Chinese shows by its script when it is in the other language's column."""
+    han = {base_language(name): len(_HAN.findall("".join(side))) for name, side in words.items()}
+    if "zh" in han and "ja" not in han and max(han.values()) > 2 * han["zh"]:
+        first, second = words
+        raise DataError(
+            f"the columns of {path} should be {first}, then {second}, but look swapped; "
+            f"swap them, or add a first row with {second}, a tab and {first}."
+        )
 
 
 def _parse_ours(cells: Sequence[str]) -> tuple[list[str], list[float]]:

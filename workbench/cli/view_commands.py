@@ -1,0 +1,3 @@
+from workbench.stage import Command
+
+COMMANDS: tuple[Command, ...] = ()

@@ -1,0 +1,103 @@
+"""A scrolling pane whose content is read and laid out in a thread."""
+
+import io
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from workbench.history.database import History, Unavailable
+from workbench.tui.jobs import Reader, explain
+
+RETRY_SECONDS = 1.0
+
+
+class Drawing(NamedTuple):
+    body: RenderableType
+    caption: str = ""
+    footnote: Text | None = None
+
+
+def empty(message: str) -> Drawing:
+    return Drawing(Text(message, "dim"))
+
+
+class Canvas(ScrollView, can_focus=True):
+    """Subclasses say what to `draw`; it is called in a thread, and may return `None` for no change."""
+
+    HEADING = ""
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll_down", show=False),
+        Binding("k", "scroll_up", show=False),
+    ]
+
+    def __init__(self, draw: Callable[[History, Size], Drawing] | None = None, **kwargs: Any):
+        super().__init__(**kwargs)
+        self.reader = Reader(self)
+        self.lines: list[Strip] = []
+        self.caption = ""
+        self._footnote = ""
+        self._draw = draw
+        self.border_title = Content(self.HEADING)
+
+    def draw(self, history: History, size: Size) -> Drawing | None:
+        return self._draw(history, size) if self._draw else None
+
+    def redraw(self) -> None:
+        size = self.scrollable_content_region.size
+        if self.is_on_screen and size.width > 0:
+            self.reader.ask(
+                lambda history: _laid_out(self.draw(history, size), size.width),
+                self._show,
+                self._failed,
+            )
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def on_show(self) -> None:
+        self.redraw()
+
+    def _failed(self, error: Exception) -> None:
+        if isinstance(error, Unavailable):
+            self.set_timer(RETRY_SECONDS, self.redraw)
+        else:
+            self._show(_laid_out(Drawing(Text(explain(error), "red")), max(1, self.size.width)))
+
+    def _show(self, result: tuple[Drawing, list[Strip]] | None) -> None:
+        if result is None:
+            return
+        drawing, lines = result
+        if drawing.caption != self.caption:
+            self.caption = drawing.caption
+            self.border_title = Content(" · ".join(filter(None, (self.HEADING, self.caption))))
+        if (drawing.footnote or Text()).plain != self._footnote:
+            self._footnote = (drawing.footnote or Text()).plain
+            self.border_subtitle = drawing.footnote or ""
+        if lines != self.lines:
+            self.lines = lines
+            self.virtual_size = Size(0, len(lines))
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        index = self.scroll_offset.y + y
+        line = self.lines[index] if index < len(self.lines) else Strip([])
+        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text.rstrip() for line in self.lines)
+
+
+def _laid_out(drawing: Drawing | None, width: int) -> tuple[Drawing, list[Strip]] | None:
+    if drawing is None:
+        return None
+    console = Console(file=io.StringIO(), width=width, height=25, markup=False, emoji=False)
+    return drawing, [Strip(line) for line in console.render_lines(drawing.body)]

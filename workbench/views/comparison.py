@@ -1,0 +1,121 @@
+"""The table of scores."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.table import Table
+from rich.text import Text
+
+from workbench.history.database import History
+from workbench.history.model import Experiment
+from workbench.views import systems
+from workbench.views.significance import RESAMPLES
+from workbench.views.standings import Standing, standings
+from workbench.views.systems import Contest
+from workbench.views.text import one_line
+
+SIGNIFICANT = 0.05
+_FIRST_TO_GO = ("sd", "chrF", "seeds", "p ", "95% CI", "gain")
+
+
+def experiment_scores(history: History, experiment: Experiment) -> RenderableType | None:
+    """The tables that end `workbench run`; `None` if nothing is scored."""
+    found = systems.contests(history, systems.in_experiment(history, experiment.name))
+    return comparison(found) if found else None
+
+
+def comparison(contests: Sequence[Contest], baseline: str | None = None) -> RenderableType:
+    parts: list[RenderableType] = []
+    for contest in contests:
+        parts += [heading(contest), ScoreTable(standings(contest, baseline))]
+        parts += [Text(one_line(contest.signature), "dim"), Text()]
+    return Group(*parts, Text(footnote(contests), "dim"))
+
+
+def title(contest: Contest) -> str:
+    direction = contest.direction.replace("-", "→", 1)
+    return one_line(" · ".join(filter(None, (direction, contest.test_set)))) or "scores"
+
+
+def heading(contest: Contest) -> Text:
+    text = Text.assemble((title(contest), "bold"))
+    if any(system.synthetic for system in contest.systems):
+        text.append(" · synthetic data: no measure of real quality", "yellow")
+    return text
+
+
+def footnote(contests: Sequence[Contest]) -> str:
+    every = [system for contest in contests for system in contest.systems]
+    notes = [f"p: paired bootstrap, {RESAMPLES:,} resamples; * marks p < {SIGNIFICANT}."]
+    if any(len(system.outputs) > 1 for system in every):
+        notes.append("Scores are means over seeds, which are resampled too.")
+    else:
+        notes.append("With one seed, it does not cover the luck of training.")
+    if any(system.reranked for system in every):
+        notes.append("Gain: over the decoder's first choice from the same n-best lists.")
+    return " ".join(notes)
+
+
+def columns(rows: Sequence[Standing]) -> dict[str, list[Text]]:
+    """The cells under each heading, without the columns that would be empty."""
+    best = max((row.bleu or 0 for row in rows), default=0) if len(rows) > 1 else None
+    seeds = any(len(row.runs) > 1 for row in rows)
+    cells = {
+        "system": [Text(row.system) for row in rows],
+        "seeds": [Text(str(len(row.runs)) if seeds else "") for row in rows],
+        "BLEU": [_figure(row.bleu, "bold" if row.bleu == best else "") for row in rows],
+        "95% CI": [Text("{:.1f}–{:.1f}".format(*r.interval) if r.interval else "") for r in rows],
+        "sd": [_figure(row.seed_deviation) for row in rows],
+        "chrF": [_figure(row.chrf) for row in rows],
+        "Δ": [
+            Text("base", "dim") if r.baseline and len(rows) > 1 else _lead(r.difference, r.p_value)
+            for r in rows
+        ],
+        "p": [_chance(row.p_value) for row in rows],
+        "reranked": [_figure(row.reranked_bleu) for row in rows],
+        "gain": [_lead(row.reranked_gain, row.reranked_p_value) for row in rows],
+        "p ": [_chance(row.reranked_p_value) for row in rows],
+    }
+    return {name: column for name, column in cells.items() if any(column)}
+
+
+class ScoreTable:
+    """Drops its lesser columns until it fits."""
+
+    def __init__(self, rows: Sequence[Standing]) -> None:
+        self.columns = columns(rows)
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        widths = {
+            name: 2 + max(cell_len(name), *(cell.cell_len for cell in cells))
+            for name, cells in self.columns.items()
+        }
+        for name in _FIRST_TO_GO:
+            if sum(widths.values()) - 2 > options.max_width:
+                widths.pop(name, None)
+        table = Table(box=None, pad_edge=False, header_style="dim")
+        for name in widths:
+            if name == "system":
+                table.add_column(name, overflow="fold")
+            else:
+                table.add_column(name, justify="right", no_wrap=True)
+        for row in zip(*(self.columns[name] for name in widths), strict=True):
+            table.add_row(*row)
+        yield table
+
+
+def _figure(value: float | None, style: str = "") -> Text:
+    return Text("" if value is None else f"{value:.2f}", style)
+
+
+def _lead(difference: float | None, p_value: float | None) -> Text:
+    if difference is None:
+        return Text()
+    if p_value is None or p_value >= SIGNIFICANT:
+        return Text(f"{difference:+.2f}")
+    return Text(f"*{difference:+.2f}", "green" if difference > 0 else "red")
+
+
+def _chance(p_value: float | None) -> Text:
+    return Text("" if p_value is None else f"{p_value:.3f}")

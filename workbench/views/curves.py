@@ -1,0 +1,165 @@
+"""Curves of several runs, overlaid: one panel for each stage and language."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from workbench.history import curves
+from workbench.history.database import History
+from workbench.views import lineage, series
+from workbench.views.curve_options import CurveOptions
+from workbench.views.layout import flow
+from workbench.views.lineage import Subject
+from workbench.views.palette import Look, Palette
+from workbench.views.plot import Line, plot
+from workbench.views.series import SECONDS, STEP, VALUE
+from workbench.views.text import duration, number, one_line, plural, short_number
+
+MAX_RUNS = 40
+MIN_PANEL_WIDTH = 24
+_GAP = 2
+_PREFERRED = ("valid_ppl", "valid_bleu", "train_loss")
+_BEST = {"ppl": np.argmin, "loss": np.argmin, "bleu": np.argmax, "chrf": np.argmax}
+
+
+@dataclass(frozen=True)
+class Curve:
+    subject: Subject
+    x: np.ndarray
+    y: np.ndarray
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One metric of some runs. `panels` are by stage and by what follows the metric's slash."""
+
+    metric: str
+    metrics: list[str]
+    """All that these runs have."""
+    panels: dict[tuple[str, str], list[Curve]]
+    left_out: int
+
+    @property
+    def version(self) -> object:
+        """Equal for charts that would be drawn alike."""
+        every = (curve for panel in self.panels.values() for curve in panel)
+        ends = [(c.subject.run.id, c.subject.name, len(c.x), c.y[-1:].tobytes()) for c in every]
+        return self.metrics, self.left_out, ends
+
+
+def gather(history: History, ids: Sequence[int], options: CurveOptions) -> Chart | None:
+    """The curves of these runs and of those they were made from; `None` if there are none."""
+    family = lineage.with_ancestors(history, ids)
+    names = {run.id: curves.names(history, run.id) for run in family}
+    bases = {name.partition("/")[0] for found in names.values() for name in found}
+    metrics = [name for name in _PREFERRED if name in bases] + sorted(bases.difference(_PREFERRED))
+    if not metrics:
+        return None
+    metric = options.metric if options.metric in metrics else metrics[0]
+    wanted = {i: [n for n in found if n.partition("/")[0] == metric] for i, found in names.items()}
+    having = [run for run in family if wanted[run.id]]
+    panels: dict[tuple[str, str], list[Curve]] = defaultdict(list)
+    for subject in lineage.subjects(history, sorted(having[:MAX_RUNS], key=lambda run: run.id)):
+        run = subject.run
+        for name in wanted[run.id]:
+            points = series.load(history, run, name)
+            x = points[:, SECONDS if options.axis == "time" else STEP]
+            if options.axis == "epoch":
+                x = _epochs(history, subject, names[run.id], name, x)
+            panels[run.stage, name.partition("/")[2]].append(Curve(subject, x, points[:, VALUE]))
+    return Chart(metric, metrics, dict(panels), max(0, len(having) - MAX_RUNS))
+
+
+def _epochs(
+    history: History, subject: Subject, names: list[str], name: str, steps: np.ndarray
+) -> np.ndarray:
+    for source in (f"epoch/{name.partition('/')[2]}", "epoch"):
+        if source in names and len(known := series.load(history, subject.run, source)):
+            return np.interp(steps, [0, *known[:, STEP]], [0, *known[:, VALUE]])
+    return np.full(len(steps), np.nan)
+
+
+def caption(chart: Chart, options: CurveOptions) -> str:
+    """Such as `valid_ppl by step · log`."""
+    every = (curve for panel in chart.panels.values() for curve in panel)
+    notes = {
+        "log": options.log,
+        f"smoothed {options.smooth:.0%}": options.smooth,
+        f"first {options.skip:.0%} hidden": options.skip,
+        f"{plural(chart.left_out, 'run')} left out": chart.left_out,
+        "synthetic": any(curve.subject.synthetic for curve in every),
+    }
+    shown = [note for note, applies in notes.items() if applies]
+    return " · ".join([f"{one_line(chart.metric)} by {options.axis}", *shown])
+
+
+def draw(
+    chart: Chart, options: CurveOptions, palette: Palette, width: int, height: int
+) -> RenderableType:
+    """A grid of panels that fills the given size, or more lines where that is too small."""
+    looks = palette.looks(c.subject.family for panel in chart.panels.values() for c in panel)
+    rows = -(-len(chart.panels) // max(1, (width + _GAP) // (MIN_PANEL_WIDTH + _GAP)))
+    across = -(-len(chart.panels) // rows)
+    panel_width = max(8, (width + _GAP) // across - _GAP)
+    drawn = [
+        _panel(
+            one_line(" · ".join(filter(None, key))),
+            *_lines(chart.metric, panel, options, looks),
+            options,
+            (panel_width, height // rows),
+        )
+        for key, panel in chart.panels.items()
+    ]
+    grid = Table.grid(padding=(0, _GAP, 0, 0))
+    for _ in range(across):
+        grid.add_column(width=panel_width)
+    for start in range(0, len(drawn), across):
+        grid.add_row(*drawn[start : start + across])
+    return grid
+
+
+def _lines(
+    metric: str, panel: list[Curve], options: CurveOptions, looks: dict[str, Look]
+) -> tuple[list[Line], list[Text]]:
+    """What can be drawn of each curve, and its entry in the legend."""
+    choose = next((best for word, best in _BEST.items() if word in metric.lower()), None)
+    end = max((c.x[np.isfinite(c.x)].max(initial=0) for c in panel), default=0)
+    lines, legend = [], []
+    for curve in panel:
+        look = looks[curve.subject.family]
+        entry = Text.assemble((f"{look.symbol} {curve.subject.name}", look.style))
+        is_finite = np.isfinite(curve.y)
+        usable = is_finite & np.isfinite(curve.x) & ((curve.y > 0) | (not options.log))
+        x, y = curve.x[usable], curve.y[usable]
+        if len(y):
+            best = int(choose(y)) if choose else len(y) - 1
+            entry.append(f" {number(float(y[best]))}")
+            shown = x >= options.skip * end if options.skip else np.full(len(x), True)
+            if shown.any():
+                smoothed = series.smooth(y, options.smooth) if options.smooth else y
+                # The best point can be among the hidden ones; the line's end stands in for it.
+                at = best if shown[best] else len(y) - 1
+                lines.append(Line(x[shown], smoothed[shown], look, (x[at], y[at])))
+        if not is_finite.all():
+            entry.append(f" {np.count_nonzero(~is_finite):,} not finite", "red")
+        legend.append(entry)
+    return lines, legend
+
+
+def _panel(
+    title: str, lines: list[Line], legend: list[Text], options: CurveOptions, size: tuple[int, int]
+) -> RenderableType:
+    width, height = size
+    rows = flow(legend, width)
+    for row in rows:
+        row.truncate(width, overflow="ellipsis")
+    x_text = duration if options.axis == "time" else short_number
+    picture = Text(f"nothing to draw by {options.axis}", "dim")
+    if lines:
+        picture = plot(lines, width, max(5, height - 1 - len(rows)), log=options.log, x_text=x_text)
+    return Group(Text(title, "bold", no_wrap=True, overflow="ellipsis"), picture, *rows)

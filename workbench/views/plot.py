@@ -1,0 +1,90 @@
+"""Lines drawn by plotext, which must be given only a few hundred finite points."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import plotext
+from rich.text import Text
+
+from workbench.views.palette import Look
+from workbench.views.series import outline
+from workbench.views.text import short_number
+
+_one_figure = threading.Lock()
+
+
+class Line(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+    look: Look
+    marked: tuple[float, float]
+
+
+def plot(
+    lines: Sequence[Line], width: int, height: int, *, log: bool, x_text: Callable[[float], str]
+) -> Text:
+    """Every value must be finite, and positive for `log`."""
+    scale = np.log10 if log else np.asarray
+    left, right = min(line.x[0] for line in lines), max(line.x[-1] for line in lines)
+    low = float(scale(min(min(line.y.min(), line.marked[1]) for line in lines)))
+    high = float(scale(max(max(line.y.max(), line.marked[1]) for line in lines)))
+
+    def across(x: np.ndarray | list[float]) -> list[float]:
+        return _shares(np.asarray(x), left, right)
+
+    def up(y: np.ndarray | list[float]) -> list[float]:
+        return _shares(scale(y), low, high)
+
+    shares = np.linspace(0, 1, max(2, min(6, height // 3)) if high > low else 1)
+    levels = [float(low * (1 - share) + high * share) for share in shares]
+    y_labels = _distinct([10 ** min(level, 308) if log else level for level in levels])
+    x_ticks = _round_ticks(left, right, max(2, width // 12))
+    with _one_figure:
+        figure = plotext.figure
+        plotext.terminal.limit(False, False)
+        figure.clear()
+        figure.theme("colorless").plot_size(width, height).axes(False)
+        for line in lines:
+            kept = outline(line.y, 2 * width)
+            dots = _marker("braille", line.look)
+            figure.draw(figure.signal(across(line.x[kept]), up(line.y[kept]), marker=dots).lines())
+        for line in lines:
+            x, y = line.marked
+            figure.draw(
+                figure.signal(across([x]), up([y]), marker=_marker(line.look.symbol, line.look))
+            )
+        figure.ruler("x").lim(0, 1).ticks(across(x_ticks), list(map(x_text, x_ticks)))
+        figure.ruler("y").lim(0, 1).ticks(_shares(np.array(levels), low, high), y_labels)
+        return Text.from_ansi(figure.build().string().rstrip("\n"), no_wrap=True, overflow="crop")
+
+
+def _marker(symbol: str, look: Look) -> object:
+    return plotext.marker(symbol, pixel=plotext.pixel(foreground=look.colour))
+
+
+def _shares(values: np.ndarray, low: float, high: float) -> list[float]:
+    """Positions from 0 to 1. The halves keep the largest floats from overflowing."""
+    span = high / 2 - low / 2
+    if span <= 0:
+        return [0.5] * len(values)
+    return np.clip((values / 2 - low / 2) / span, 0, 1).tolist()
+
+
+def _distinct(levels: list[float]) -> list[str]:
+    labels = list(map(short_number, levels))
+    if len(set(labels)) < len(labels):
+        labels = [f"{level:.6g}" for level in levels]
+    widest = max(map(len, labels))
+    return [f"{label:>{widest}} " for label in labels]
+
+
+def _round_ticks(low: float, high: float, most: int) -> list[float]:
+    if high <= low:
+        return [low]
+    unit = 10 ** math.floor(math.log10((high - low) / most))
+    gap = next(unit * f for f in (1, 2, 5, 10, 20) if (high - low) / (unit * f) <= most)
+    ticks = [gap * n for n in range(math.ceil(low / gap), math.floor(high / gap) + 1)]
+    return ticks if len(ticks) > 1 else [low, high]
