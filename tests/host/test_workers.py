@@ -112,7 +112,7 @@ def test_another_host_is_judged_by_its_heartbeat(workspace, chain):
 
 
 def test_a_run_wrongly_taken_for_lost_is_not_executed_twice(workspace, chain):
-    edit_database(workspace, "UPDATE runs SET status = 'lost' WHERE id = 1")
+    edit_database(workspace, "UPDATE runs SET status = 'lost', threads = 1 WHERE id = 1")
     workspace.call("resume", "a", "--detach")
     workspace.call("walk", "--seed", "7", "--detach")
     workspace.wait_for("3", "done")  # so the worker has been past it
