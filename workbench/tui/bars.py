@@ -20,6 +20,17 @@ _LAST = ("app.help", "app.quit", "back")
 class Summary(Widget):
     """The workspace, how many runs are in each state, and any trouble with the database."""
 
+    def on_mount(self) -> None:
+        self._shown: object = None
+        self.watch(self.app, "catalog", self._update)
+        self.watch(self.app, "trouble", self._update)
+
+    def _update(self) -> None:
+        app = app_of(self)
+        if self._shown != (shown := (app.catalog.states, app.trouble)):
+            self._shown = shown
+            self.refresh()
+
     def render(self) -> Text:
         app = app_of(self)
         name = Text.assemble((one_line(app.workspace.name), "bold"), "  ")

@@ -21,7 +21,6 @@ RETRY_SECONDS = 1.0
 class Drawing(NamedTuple):
     body: RenderableType
     caption: str = ""
-    footnote: Text | None = None
 
 
 def empty(message: str) -> Drawing:
@@ -43,7 +42,6 @@ class Canvas(ScrollView, can_focus=True):
         self.reader = Reader(self)
         self.lines: list[Strip] = []
         self.caption = ""
-        self._footnote = ""
         self._draw = draw
         self.border_title = Content(self.HEADING)
 
@@ -78,9 +76,6 @@ class Canvas(ScrollView, can_focus=True):
         if drawing.caption != self.caption:
             self.caption = drawing.caption
             self.border_title = Content(" · ".join(filter(None, (self.HEADING, self.caption))))
-        if (drawing.footnote or Text()).plain != self._footnote:
-            self._footnote = (drawing.footnote or Text()).plain
-            self.border_subtitle = drawing.footnote or ""
         if lines != self.lines:
             self.lines = lines
             self.virtual_size = Size(0, len(lines))

@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from workbench.tui.bars import Keys
-from workbench.tui.rows import Rows
+from workbench.tui.rows import Lines
 from workbench.views.text import clean, one_line
 
 Answer = TypeVar("Answer")
@@ -53,12 +53,19 @@ class Dialog(ModalScreen[Answer | None], Generic[Answer]):
 class Prompt(Dialog[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept", "accept", priority=True)]
 
-    def __init__(self, heading: str, value: str = "") -> None:
+    def __init__(
+        self, heading: str, value: str = "", typing: Callable[[str], object] = lambda text: None
+    ) -> None:
         super().__init__(heading)
         self.value = value
+        self._typing = typing
 
     def content(self) -> ComposeResult:
         yield Entry(self.value)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        if self.is_active:
+            self._typing(event.value.strip())
 
     def action_accept(self) -> None:
         self.dismiss(self.query_one(Entry).value.strip())
@@ -79,15 +86,6 @@ class Confirm(Dialog[bool]):
 
     def action_accept(self) -> None:
         self.dismiss(True)
-
-
-class _Choices(Rows, can_focus=False):
-    choices: Sequence[tuple[str, Text]] = ()
-
-    def line(self, index: int, width: int) -> Text:
-        text = self.choices[index][1].copy()
-        text.truncate(max(1, width), overflow="ellipsis")
-        return text
 
 
 class Picker(Dialog[str]):
@@ -111,7 +109,9 @@ class Picker(Dialog[str]):
         super().__init__(heading)
         self._all, self._typed = choices, typed
         self._entry = Entry(placeholder=hint)
-        self._list = _Choices()
+        self._list = Lines()
+        self._list.can_focus = False
+        self._shown: Sequence[tuple[str, Text]] = ()
         self._list.when_empty = "Nothing matches. Press escape to go back."
         self._narrowed_by: str | None = None
 
@@ -131,8 +131,8 @@ class Picker(Dialog[str]):
             found = [c for c in self._all if all(word in c[1].plain.casefold() for word in words)]
             # A line that starts with the very words typed comes before one that merely has them.
             found.sort(key=lambda c: c[1].plain.casefold().split()[: len(words)] != words)
-            self._list.choices = [*found, *self._typed(text)]
-            self._list.reset(len(self._list.choices))
+            self._shown = [*found, *self._typed(text)]
+            self._list.show([line for _, line in self._shown])
             self._list.move_to(0)
 
     def on_click(self, event: events.Click) -> None:
@@ -144,5 +144,5 @@ class Picker(Dialog[str]):
 
     def action_accept(self) -> None:
         self.on_input_changed()
-        if self._list.choices:
-            self.dismiss(self._list.choices[self._list.cursor][0])
+        if self._shown:
+            self.dismiss(self._shown[self._list.cursor][0])

@@ -2,7 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from textual.dom import DOMNode
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 READ_PATIENCE = 0.5
 WRITE_PATIENCE = 5.0
+_EXPECTED = (WorkbenchError, OSError)
 Result = TypeVar("Result")
 Failed = Callable[[Exception], object]
 
@@ -24,22 +28,38 @@ def app_of(node: DOMNode) -> "Workbench":
     return cast("Workbench", node.app)
 
 
-def _with_history(workspace: Path, patience: float, work: Callable[[History], Result]) -> Result:
-    with History(workspace, patience) as history:
-        return work(history)
+def _in_thread(
+    workspace: Path, work: Callable[[History], Result], *, writes: bool
+) -> asyncio.Future[Result]:
+    """Quitting waits for a thread that writes, but not for one that only reads."""
+    future: Future[Result] = Future()
+    future.set_running_or_notify_cancel()
+
+    def execute() -> None:
+        try:
+            with History(workspace, WRITE_PATIENCE if writes else READ_PATIENCE) as history:
+                future.set_result(work(history))
+        except Exception as error:
+            future.set_exception(error)
+
+    Thread(target=execute, daemon=not writes).start()
+    return asyncio.wrap_future(future)
 
 
 async def _run(
     node: DOMNode,
-    patience: float,
     work: Callable[[History], Result],
     then: Callable[[Result], object],
     failed: Failed | None,
+    *,
+    writes: bool = False,
 ) -> None:
     app = app_of(node)
     try:
-        result = await asyncio.to_thread(_with_history, app.workspace, patience, work)
-    except (WorkbenchError, OSError) as error:
+        result = await _in_thread(app.workspace, work, writes=writes)
+    except Exception as error:
+        if not isinstance(error, _EXPECTED) and not app.bugs:
+            app.bugs.append(error)
         if node.is_attached:
             (failed or app.complain)(error)
     else:
@@ -54,7 +74,7 @@ def perform(
     failed: Failed | None = None,
 ) -> None:
     """Do something once, in a thread. An error is shown as a notice unless `failed` takes it."""
-    node.run_worker(_run(node, WRITE_PATIENCE, work, then, failed))
+    node.run_worker(partial(_run, node, work, then, failed, writes=True))
 
 
 class Reader:
@@ -79,9 +99,11 @@ class Reader:
     async def _drain(self) -> None:
         while request := self._waiting:
             self._waiting = None
-            await _run(self._node, READ_PATIENCE, *request)
+            await _run(self._node, *request)
         self.busy = False
 
 
 def explain(error: Exception) -> str:
-    return clean(str(error))
+    if isinstance(error, _EXPECTED):
+        return clean(str(error))
+    return clean(f"A bug: {error!r}. Its traceback is printed when you quit.")

@@ -19,6 +19,7 @@ from workbench.views import log_file
 from workbench.views.states import STYLES
 from workbench.views.text import clean, one_line
 
+FOLLOW_SECONDS = 1.0
 _WHEEL_LINES = 3
 
 
@@ -45,6 +46,13 @@ class LogPane(Pane):
         self._searcher = Reader(self)
         self._shown_end = 0
         self._drawn: object = None
+
+    def on_mount(self) -> None:
+        self.set_interval(FOLLOW_SECONDS, self._follow)
+
+    def _follow(self) -> None:
+        if self.end is None and self.run and self.run.status == "running":
+            self.redraw()
 
     @property
     def run(self) -> Run | None:
@@ -74,7 +82,9 @@ class LogPane(Pane):
         lines: list[Text] = []
         for line in log_file.lines_before(run.log, end, room):
             text = Text(line)
-            text.highlight_words([self.wanted] if self.wanted else [], "reverse", case_sensitive=False)
+            text.highlight_words(
+                [self.wanted] if self.wanted else [], "reverse", case_sensitive=False
+            )
             lines += text.wrap(self.app.console, size.width)
         if not total:
             lines = [Text(_why_no_log(run), "dim")]
@@ -138,7 +148,9 @@ class LogPane(Pane):
             elif self.selection.current == run.id:
                 self._go(end)
 
-        self._searcher.ask(lambda _: log_file.find(run.log, wanted, start, backward=backward), found)
+        self._searcher.ask(
+            lambda _: log_file.find(run.log, wanted, start, backward=backward), found
+        )
 
 
 def _why_no_log(run: Run) -> str:

@@ -15,6 +15,7 @@ from workbench.tui.canvas import Canvas, Drawing, empty
 from workbench.tui.jobs import app_of
 from workbench.tui.run_list import Selection
 from workbench.views import samples, systems
+from workbench.views.catalog import Catalog
 from workbench.views.curve_options import CurveOptions
 from workbench.views.palette import Palette
 
@@ -29,8 +30,12 @@ def after(current: Option | None, options: Sequence[Option], step: int = 1) -> O
 
 class Pane(Canvas):
     def __init__(self) -> None:
-        super().__init__(classes="pane lower")
+        super().__init__(classes="pane")
         self.selection = Selection()
+
+    def name_others(self, headings: Sequence[str]) -> None:
+        """Say on the frame which panes there is no room for."""
+        self.border_subtitle = "  ".join(headings)
 
     def select(self, selection: Selection) -> None:
         old, self.selection = self.selection, selection
@@ -40,6 +45,10 @@ class Pane(Canvas):
     def subject(self, selection: Selection) -> object:
         """The part of a selection on which the drawing depends."""
         return selection.ids
+
+    def notice(self, old: Catalog, new: Catalog) -> None:
+        """Some runs have changed."""
+        self.redraw()
 
 
 class CurvesPane(Pane):
@@ -113,14 +122,16 @@ class ScoresPane(Pane):
         if selection.experiment:
             candidates = systems.in_experiment(history, selection.experiment)
         else:
-            asked = sorted(runs.by_ids(history, selection.ids), key=lambda r: selection.ids.index(r.id))
+            asked = sorted(
+                runs.by_ids(history, selection.ids), key=lambda r: selection.ids.index(r.id)
+            )
             candidates = systems.below(history, asked)
         self.contests = systems.contests(history, candidates)
         if not self.contests:
             return empty("Nothing is scored yet. Mark runs with space, or press n to score one.")
         from workbench.views.comparison import comparison
 
-        return Drawing(comparison(history, self.contests, self.baseline))
+        return Drawing(comparison(self.contests, self.baseline))
 
     def action_baseline(self) -> None:
         names = [system.name for contest in self.contests for system in contest.systems]
@@ -160,10 +171,12 @@ class SamplesPane(Pane):
             )
         first = self.position % len(keys)
         second = app_of(self).second_spelling
-        lines: list[Text] = samples.page(feds, keys[first:], size.width, size.height, second=second)
+        lines: list[Text] = samples.page(
+            feds, keys[first:], size.width, size.height - 1, second=second
+        )
         notes = [feds[0].name] * (len(feds) == 1) + [f"{first + 1} of {len(keys)}"]
         notes += ["synthetic"] * any(fed.synthetic for fed in feds)
-        return Drawing(Group(*lines), " · ".join(notes), samples.legend())
+        return Drawing(Group(*lines, samples.legend()), " · ".join(notes))
 
     def action_turn(self, step: int) -> None:
         self.position += step

@@ -1,5 +1,6 @@
 """A list with a cursor that draws only its visible lines, however many it has."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from rich.segment import Segment
@@ -120,3 +121,18 @@ class Rows(ScrollView, can_focus=True):
             if self.app.no_color:
                 strip = Strip(Segment.apply_style(strip, post_style=Style(reverse=True)))
         return strip.apply_style(style)
+
+
+class Lines(Rows):
+    """Rows that are all at hand."""
+
+    lines: Sequence[Text] = ()
+
+    def show(self, lines: Sequence[Text]) -> None:
+        self.lines = lines
+        self.reset(len(lines), self.cursor)
+
+    def line(self, index: int, width: int) -> Text:
+        text = self.lines[index].copy()
+        text.truncate(max(1, width), overflow="ellipsis")
+        return text

@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.message import Message
 
 from workbench.history.model import Run
+from workbench.tui.dialogs import Prompt
 from workbench.tui.rows import Rows
 from workbench.views import run_rows
 from workbench.views.catalog import SORTS, Catalog, Row, urgency
@@ -38,7 +39,7 @@ class RunList(Rows):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "mark", "mark", tooltip="Mark or unmark the run, or its whole group"),
         Binding("enter", "open", "open", tooltip="Show the run in full, or fold its group"),
-        Binding("slash", "screen.filter", "filter", tooltip="Filter by words; -word leaves out"),
+        Binding("slash", "filter", "filter", tooltip="Filter by words; -word leaves out"),
         Binding("u", "unmark", "unmark", show=False, tooltip="Unmark all runs"),
         Binding("o", "sort", "sort", show=False, tooltip="Sort the runs in the next order"),
         Binding("left", "fold(True)", "fold", show=False, tooltip="Fold the group"),
@@ -73,6 +74,12 @@ class RunList(Rows):
         if self.row is None or self.row.run_id:
             return [self.run.id] if self.run else []
         return self.catalog.members(self.row.group, self.wanted)
+
+    @property
+    def targets(self) -> list[Run]:
+        """What a key acts on: as `pointed_at`, but a marked run stands for all that are marked."""
+        ids = self.marks if self.run and self.run.id in self.marks else self.pointed_at
+        return [self.catalog.runs[run_id] for run_id in ids]
 
     @property
     def selection(self) -> Selection:
@@ -111,10 +118,28 @@ class RunList(Rows):
             self.scroll_to(y=self.scroll_y + self.cursor - old, animate=False)
         self._changed()
 
-    def reveal(self, group: str, run_id: int | None) -> None:
-        self.wanted = ""
-        self.folded.discard(group)
-        self.arrange(Row(group, run_id))
+    def reveal(self, row: Row) -> bool:
+        """Go to a heading, or to a run in whichever group has it, if the catalog has it yet."""
+        for group, members in self.catalog.groups.items():
+            if row.run_id in members if row.run_id else group == row.group:
+                self.wanted = ""
+                self.folded.discard(group)
+                self.arrange(Row(group, row.run_id))
+                return True
+        return False
+
+    def filter(self, wanted: str | None) -> None:
+        if wanted is not None and wanted != self.wanted:
+            self.wanted = wanted
+            self.arrange(self.row)
+
+    def action_filter(self) -> None:
+        before = self.wanted
+        heading = "Filter by name, stage, state, tag or note; -word leaves out"
+        self.app.push_screen(
+            Prompt(heading, before, self.filter),
+            lambda text: self.filter(before if text is None else text),
+        )
 
     def _measure(self) -> None:
         runs, label = self.catalog.runs, self.catalog.label

@@ -37,7 +37,7 @@ class Row(NamedTuple):
     run_id: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalog:
     stamp: Stamp | None = None
     runs: Mapping[int, Run] = field(default_factory=dict)
@@ -110,6 +110,8 @@ def _groups(
         name: {run_id: label for run_id, label in members.items() if run_id in known}
         for name, members in labels.items()
     }
-    groups[SINGLE] = dict.fromkeys(sorted(set(known).difference(*groups.values()), reverse=True), "")
+    groups[SINGLE] = dict.fromkeys(
+        sorted(set(known).difference(*groups.values()), reverse=True), ""
+    )
     filled = (item for item in groups.items() if item[1])
     return dict(sorted(filled, key=lambda item: -max(item[1])))

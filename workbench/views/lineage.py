@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from workbench.history import experiments, overview, runs
 from workbench.history.database import History
 from workbench.history.model import Run
+from workbench.settings import describe
+from workbench.stage import Stage
 from workbench.views.text import one_line
 
 
@@ -31,6 +33,19 @@ def with_ancestors(history: History, ids: Sequence[int]) -> list[Run]:
     order = {run_id: position for position, run_id in enumerate(dict.fromkeys(ids))}
     family = runs.ancestors(history, ids)
     return sorted(family, key=lambda run: (order.get(run.id, len(order)), -run.id))
+
+
+def inputs_near(
+    history: History, stage: Stage, ids: Sequence[int], optional: Sequence[str] = ()
+) -> dict[str, str]:
+    """For the stage's required inputs and those named, the nearest run that can be one."""
+    family = with_ancestors(history, ids)
+    found = {}
+    for name, field in describe(stage.settings).items():
+        suitable = [run for run in family if run.kind in field.runs]
+        if suitable and (field.required or name in optional):
+            found[name] = str(suitable[0].id)
+    return found
 
 
 def subjects(history: History, shown: Sequence[Run]) -> list[Subject]:

@@ -1,0 +1,120 @@
+"""The application: the state that every screen shares, and the poll that keeps it current."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.reactive import var
+from textual.screen import Screen
+
+from workbench.history.database import History
+from workbench.tui.jobs import Reader, explain
+from workbench.tui.monitor import Monitor
+from workbench.tui.palette import Actions
+from workbench.tui.themes import DARK, LIGHT
+from workbench.views.catalog import Catalog
+from workbench.views.text import clean
+from workbench.workers.liveness import reconcile
+
+if TYPE_CHECKING:
+    from workbench.views.previews import Previewer
+
+POLL_SECONDS = 1.0
+
+
+class Workbench(App[None]):
+    TITLE = "workbench"
+    CSS_PATH = "workbench.tcss"
+    COMMANDS: ClassVar = {Actions}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("question_mark,f1", "help", "help", tooltip="List the keys"),
+        Binding("T", "switch_theme", "theme", show=False, tooltip="Switch between dark and light"),
+        Binding(
+            "ctrl+p",
+            "command_palette",
+            "palette",
+            show=False,
+            priority=True,
+            tooltip="Find any action by name",
+        ),
+    ]
+
+    catalog = var(Catalog(), always_update=True, init=False)
+    trouble = var("", init=False)
+    """Why the catalog may be out of date."""
+    second_spelling = var(True, init=False)
+
+    def __init__(self, workspace: Path) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.bugs: list[Exception] = []
+        """Unexpected errors of background work, kept for their tracebacks."""
+        self.previewer: Previewer | None = None
+        self.animation_level = "none"
+        self._poller = Reader(self)
+        self.register_theme(DARK)
+        self.register_theme(LIGHT)
+        self.theme = DARK.name
+
+    def get_default_screen(self) -> Screen[None]:
+        return Monitor()
+
+    def on_load(self) -> None:
+        self.poll()
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL_SECONDS, self.poll)
+
+    def on_unmount(self) -> None:
+        if self.previewer:
+            self.previewer.close()
+
+    def poll(self) -> None:
+        self._poller.ask(self._read, self._take, self._troubled)
+
+    def _read(self, history: History) -> Catalog:
+        if self.catalog.states["running"]:
+            reconcile(history)
+        return self.catalog.refreshed(history)
+
+    def _take(self, catalog: Catalog) -> None:
+        self.trouble = ""
+        if catalog is not self.catalog:
+            self.catalog = catalog
+
+    def _troubled(self, error: Exception) -> None:
+        self.trouble = explain(error).replace(f"{self.workspace}/", "")
+
+    def tell(self, message: str, title: str = "") -> None:
+        self.clear_notifications()
+        self.notify(clean(message), title=title, markup=False)
+
+    def complain(self, error: Exception) -> None:
+        self.clear_notifications()
+        self.notify(explain(error), severity="error", timeout=10, markup=False)
+
+    def action_help(self) -> None:
+        from workbench.tui.help import Help
+
+        if not isinstance(self.screen, Help):
+            self.push_screen(Help(self.screen))
+
+    def action_switch_theme(self) -> None:
+        self.theme = (LIGHT if self.current_theme.dark else DARK).name
+
+    def action_script(self) -> None:
+        self.second_spelling = not self.second_spelling
+
+
+def run(workspace: Path) -> None:
+    # The event loop gives up the interpreter's lock many times for one key, and each time waits
+    # this long for a thread that is drawing.
+    sys.setswitchinterval(0.0005)
+    app = Workbench(workspace)
+    app.run()
+    if app.bugs:
+        raise app.bugs[0]
+    if app.return_code:
+        raise SystemExit(app.return_code)

@@ -1,0 +1,159 @@
+"""The keys that act on runs: stop, resume, rename, tag, annotate and delete."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from workbench.history import runs
+from workbench.history.database import History
+from workbench.history.model import ACTIVE, Run
+from workbench.tui.dialogs import Confirm, Prompt
+from workbench.tui.jobs import app_of, perform
+from workbench.tui.run_list import RunList
+from workbench.views.command_lines import command
+from workbench.views.text import one_line, plural
+from workbench.workers import control
+
+_LISTED = 8
+
+
+def _listing(targets: Sequence[Run]) -> str:
+    lines = [one_line(f"  {run.label} (#{run.id}, {run.status})") for run in targets[:_LISTED]]
+    more = len(targets) - _LISTED
+    return "\n".join(lines + [f"  and {more:,} more"] * (more > 0))
+
+
+def _called(targets: Sequence[Run]) -> str:
+    return targets[0].label if len(targets) == 1 else plural(len(targets), "run")
+
+
+def _equivalent(verb: str, targets: Sequence[Run], *more: str) -> str:
+    each = " and so on" if len(targets) > 1 else ""
+    return f"$ {command(verb, targets[0].id, *more)}{each}"
+
+
+class Managing(Screen[None]):
+    """Each key acts on the run or group under the cursor or, from a marked run, on all marked."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("s", "stop", "stop", tooltip="Save and stop"),
+        Binding("r", "resume", "resume", tooltip="Resume, starting a worker if none is alive"),
+        Binding("R", "rename", "rename", show=False, tooltip="Rename the run"),
+        Binding("t", "tag", "tag", show=False, tooltip="Change the tags"),
+        Binding("N", "note", "note", show=False, tooltip="Write a note on the run"),
+        Binding("ctrl+d,delete", "delete", "delete", show=False, tooltip="Delete, after asking"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.runs = RunList()
+
+    def one_run(self, verb: str) -> Run | None:
+        if self.runs.run is None:
+            app_of(self).tell(f"Move to the run that you want to {verb}.")
+        return self.runs.run
+
+    def _do(self, work: Callable[[History], object], report: str) -> None:
+        def done(_: object) -> None:
+            app_of(self).tell(report)
+            app_of(self).poll()
+
+        perform(self, work, done)
+
+    def _confirm(self, heading: str, question: str, then: Callable[[], None]) -> None:
+        self.app.push_screen(Confirm(heading, question), lambda yes: then() if yes else None)
+
+    def _prompt(self, heading: str, value: str, then: Callable[[str], None]) -> None:
+        self.app.push_screen(Prompt(heading, value), lambda t: None if t is None else then(t))
+
+    def action_stop(self) -> None:
+        targets = [run for run in self.runs.targets if run.status in ACTIVE]
+
+        def stop() -> None:
+            report = f"Stopping {_called(targets)}; r resumes.\n{_equivalent('stop', targets)}"
+            self._do(lambda history: control.stop(history, targets), report)
+
+        if not targets:
+            app_of(self).tell("Nothing here is running or queued.")
+        elif len(targets) == 1:
+            stop()
+        else:
+            self._confirm(f"Stop {_called(targets)}?", _listing(targets), stop)
+
+    def action_resume(self) -> None:
+        targets = [run for run in self.runs.targets if run.status not in ("done", "running")]
+
+        def resume(history: History) -> None:
+            control.resume(history, targets)
+            control.ensure_worker(history)
+
+        if targets:
+            equivalent = _equivalent("resume", targets, "--detach")
+            self._do(resume, f"Queued {_called(targets)}.\n{equivalent}")
+        else:
+            app_of(self).tell("Nothing here is waiting to be resumed.")
+
+    def action_rename(self) -> None:
+        if (run := self.one_run("rename")) is None:
+            return
+
+        def rename(name: str) -> None:
+            report = _equivalent("label", [run], "--name", name)
+            self._do(lambda history: runs.rename(history, run, name), report)
+
+        self._prompt(f"A new name for {run.label}", run.name or "", rename)
+
+    def action_note(self) -> None:
+        if (run := self.one_run("annotate")) is None:
+            return
+
+        def annotate(note: str) -> None:
+            report = _equivalent("label", [run], "--note", note)
+            self._do(lambda history: runs.set_note(history, run, note), report)
+
+        self._prompt(f"A note on {run.label}", run.note or "", annotate)
+
+    def action_tag(self) -> None:
+        """Offers the tags that all the targets have, and leaves their others alone."""
+        if not (targets := self.runs.targets):
+            return
+        common = set.intersection(*(set(run.tags) for run in targets))
+        common = {tag for tag in common if tag.split() == [one_line(tag)]}  # as can be typed here
+
+        def tag(text: str) -> None:
+            wanted = set(text.split())
+
+            def write(history: History) -> None:
+                with history.writing():
+                    for run in runs.by_ids(history, (target.id for target in targets)):
+                        runs.set_tags(history, run, set(run.tags) - common | wanted)
+
+            changes = {"--tag": wanted - common, "--untag": common - wanted}
+            typed = [
+                word for flag, tags in changes.items() if tags for word in (flag, *sorted(tags))
+            ]
+            self._do(write, _equivalent("label", targets, *typed))
+
+        heading = f"Tags of {_called(targets)}, with spaces between"
+        self._prompt(heading, " ".join(sorted(common)), tag)
+
+    def action_delete(self) -> None:
+        ids = [run.id for run in self.runs.targets]
+
+        def ask(doomed: list[Run]) -> None:
+            def delete() -> None:
+                equivalent = command("rm", *(run.id for run in doomed[:_LISTED]))
+                report = (
+                    f"Deleted {_called(doomed)}.\n$ {equivalent}{' …' * (len(doomed) > _LISTED)}"
+                )
+                self._do(lambda history: control.remove(history, *doomed), report)
+
+            made = len(doomed) - len(ids)
+            also = f"This includes {plural(made, 'run')} made from your choice. " * (made > 0)
+            question = f"{_listing(doomed)}\n\n{also}Records and folders go for good."
+            if doomed and self.is_active:
+                self._confirm(f"Delete {_called(doomed)}?", question, delete)
+
+        perform(self, lambda history: runs.descendants(history, ids), ask)
