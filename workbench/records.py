@@ -20,6 +20,7 @@ class Token(NamedTuple):
     tag: Tag = "plain"
     spelling: str | None = None
     note: str | None = None
+    note_spelling: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,10 @@ class Samples:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under named columns: a lexicon, a corpus report, an n-best list."""
+    """Rows under named columns: a lexicon, a corpus report, an n-best list.
+
+    A column `NAME_latin` holds the second spelling of the column `NAME`.
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -68,6 +72,8 @@ class Scored:
     references: Sequence[Sequence[str]]
     """One sequence of lines for each reference file."""
     sources: Sequence[str] = ()
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """Those of the lines that have a second spelling, with it."""
 
 
 Record = TypeVar("Record", Samples, Table, Scored)

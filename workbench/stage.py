@@ -71,7 +71,10 @@ class Stage:
     preview: str | None = None
     """`function(settings, seed, text) -> Samples`, of a typed sentence or, for `None`, of any."""
     preview_settings: tuple[str, ...] = ()
-    """The settings that the preview lets people change."""
+    """The settings that the preview lets people change. Its inputs must be among them.
+
+    A required choice that is left blank is previewed once for each of its values.
+    """
 
 
 class Host(Protocol):

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from sacrebleu.metrics.base import Metric
@@ -14,6 +16,7 @@ from sacrebleu.metrics.chrf import CHRF
 from workbench.errors import DataError
 from workbench.records import Scored
 from workbench_mt.corpus.lines import read_lines
+from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.evaluate.bleu import choose_tokenizer, require_same_length
 from workbench_mt.evaluate.origin import Origin
 from workbench_mt.evaluate.stages import MetricSettings
@@ -63,7 +66,13 @@ class ReferenceSet:
             hypotheses=hypotheses,
             references=self.references,
             sources=self.sources,
+            spellings=self._spellings(chain(self.sources, hypotheses, *self.references)),
         )
+
+    def _spellings(self, lines: Iterable[str]) -> dict[str, str]:
+        if "ug" not in re.split("[-_]", self.direction):
+            return {}
+        return {line: latin for line in lines if (latin := in_latin(line)) != line}
 
 
 def _is_composed(lines: Sequence[str]) -> bool:

@@ -30,7 +30,7 @@ _TREATMENTS: dict[int, Tag] = {MASKED: "masked", RANDOM: "random", KEPT: "kept"}
 
 
 def _token(text: str, tag: Tag = "plain", note: str | None = None) -> Token:
-    return Token(text, tag, second_spelling(text), note)
+    return Token(text, tag, second_spelling(text), note, note and second_spelling(note))
 
 
 def _shown_pairs(corpus: Corpus, seed: int) -> np.ndarray:

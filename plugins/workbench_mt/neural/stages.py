@@ -279,6 +279,9 @@ PRETRAIN = Stage(
     resumable=True,
     preview="workbench_mt.neural.samples:preview",
     preview_settings=(
+        "corpus",
+        "lexicon",
+        "objective",
         "mask_rate",
         "random_share",
         "keep_share",

@@ -9,6 +9,8 @@ from workbench.errors import ConfigError, DataError, suggest
 from workbench.records import Table
 from workbench.stage import Context
 from workbench_mt.corpus.lines import write_lines
+from workbench_mt.corpus.normalize import base_language
+from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.evaluate.references import ReferenceSet, load_references
 from workbench_mt.evaluate.score import RAW_FILE, TOKENIZED_FILE
 from workbench_mt.evaluate.statistics import Ints, list_statistics
@@ -164,6 +166,8 @@ def _table(
         "total": scores[rows].round(4).tolist(),
         "hypothesis": [test.words[row] for row in rows],
     }
+    if base_language(test.origin.language or "") == "ug":
+        columns["hypothesis_latin"] = [in_latin(test.words[row]) for row in rows]
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
