@@ -21,6 +21,12 @@ def atomic_path(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partials(folder: Path) -> None:
+    """Delete what killed processes left of their `atomic_path` writes under a folder."""
+    for path in folder.rglob(".*.partial.*"):
+        remove_tree(path)
+
+
 def members(path: Path) -> list[Path]:
     """A file alone, or every file under a folder, in a fixed order."""
     return sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]

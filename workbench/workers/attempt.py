@@ -16,7 +16,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from workbench.errors import PluginError, WorkbenchError
-from workbench.files import members, remove_tree
+from workbench.files import members, remove_partials, remove_tree
 from workbench.history import events, queue
 from workbench.history.database import History
 from workbench.history.model import Run
@@ -119,7 +119,9 @@ class Attempt:
         settings = build_settings(stage.settings, run.settings, upstream.inputs)
         if stage.check:
             stage.check(settings)
-        if not stage.resumable:
+        if stage.resumable:
+            remove_partials(run.folder)
+        else:
             self._start_afresh()
         work = resolve_name(stage.run)
         self.log.add("columns", versions=json.dumps(_versions()))
