@@ -1,12 +1,12 @@
 """The host's own commands, declared as a plugin's would be."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from workbench.cli import view_commands
 from workbench.history.model import Status
 from workbench.settings import setting
 from workbench.stage import Command
+from workbench.views.launch_options import LaunchOptions
 
 _RUN = "a run's id or name"
 _JSON = "print JSON alone on standard output"
@@ -14,18 +14,12 @@ _DETACH = "queue the work for a background worker and return at once"
 
 
 @dataclass(frozen=True, kw_only=True)
-class StageOptions:
+class StageOptions(LaunchOptions):
     """What every stage's command takes besides the stage's settings."""
 
-    name: str | None = setting(None, help="a label by which to refer to the run", metavar="NAME")
     output: str | None = setting(None, help="copy the main file here; - prints it", metavar="PATH")
-    force: bool = setting(False, help="make a new run even if a finished one matches")
     detach: bool = setting(False, help=_DETACH)
     json: bool = setting(False, help=_JSON)
-    threads: int | None = setting(None, help="cores to use (default: the free ones)", minimum=1)
-    device: Literal["auto", "cpu", "cuda"] = setting(
-        "auto", help="auto takes a GPU if there is one"
-    )
 
 
 @dataclass(frozen=True, kw_only=True)

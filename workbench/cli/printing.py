@@ -5,7 +5,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from workbench.cli.commands import Listing
@@ -13,8 +13,9 @@ from workbench.errors import ConfigError
 from workbench.history import runs
 from workbench.history.database import History
 from workbench.history.model import Run
+from workbench.views.details import sections
 from workbench.views.states import STYLES, SYMBOLS
-from workbench.views.text import clean, duration, one_line, value_text
+from workbench.views.text import clean, one_line, value_text
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -113,37 +114,9 @@ def print_run(history: History, run: Run, *, as_json: bool, brief: bool = False)
     out.print(one_line(title), style=STYLES[run.status])
     if run.cause:
         out.print(clean(run.cause), soft_wrap=True)
-    sections: dict[str, Mapping[str, Any]] = {"results": run.results}
-    if not brief:
-        sections |= {"inputs": _inputs(history, run), "settings": run.settings, "run": _facts(run)}
-    for heading, entries in sections.items():
-        shown = {one_line(key): value for key, value in entries.items() if value not in (None, "")}
-        if shown:
-            out.print(heading, style="bold")
-            width = max(map(len, shown))
-            print("\n".join(f"  {key:<{width}}  {value_text(v)}" for key, v in shown.items()))
+    for heading, shown in sections(history, run, brief=brief).items():
+        out.print(heading, style="bold")
+        width = max(map(len, shown))
+        print("\n".join(f"  {key:<{width}}  {value_text(v)}" for key, v in shown.items()))
     if run.status == "done" and run.main_file:
         print(one_line(f"main file: {run.output}"))
-
-
-def _inputs(history: History, run: Run) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for given in runs.inputs(history, run):
-        text = given.path or f"{given.run_id} ({runs.get(history, given.run_id or 0).label})"
-        found.setdefault(given.setting, []).append(text)
-    return found
-
-
-def _facts(run: Run) -> dict[str, Any]:
-    unfinished = run.progress is not None and run.status != "done"
-    return {
-        "stage": run.stage,
-        "progress": f"{run.progress:.0%} {run.progress_note or ''}" if unfinished else None,
-        "where": run.host and f"{run.host}, {run.device}, {run.threads} thread(s)",
-        "created": f"{run.created} UTC",
-        "time": run.started and duration(run.seconds),
-        "attempts": run.attempt if run.attempt > 1 else None,
-        "folder": str(run.folder),
-        "tags": run.tags or None,
-        "note": run.note,
-    }

@@ -81,13 +81,30 @@ def scores(history: History, ids: Iterable[int]) -> list[Score]:
     return [Score(*row) for row in rows]
 
 
-def synthetic(history: History) -> set[int]:
-    """The runs with the setting `synthetic`, and all that were made from them."""
+def input_files(history: History, ids: Iterable[int]) -> list[tuple[int, str, str, str]]:
+    """The run, setting, path and digest of each input that is a file."""
+    return history.read(
+        f"SELECT run_id, setting, path, digest FROM inputs WHERE run_id {IN_LIST} "
+        "AND path IS NOT NULL ORDER BY run_id, setting, position",
+        [json.dumps(list(ids))],
+    )
+
+
+def synthetic(history: History, among: Iterable[int] | None = None) -> set[int]:
+    """The runs with the setting `synthetic`, and all that were made from them.
+
+    With `among`, the answer holds only for those runs, and costs only as much as their ancestry.
+    """
+    above = """above(member) AS (SELECT value FROM json_each(?)
+        UNION SELECT input_run_id FROM inputs JOIN above ON run_id = member),"""
+    within = "1" if among is None else "{} IN (SELECT member FROM above)"
     rows = history.read(
-        """WITH RECURSIVE family(member) AS (
-               SELECT id FROM runs
-               WHERE instr(settings, '"synthetic"') AND json_extract(settings, '$.synthetic')
+        f"""WITH RECURSIVE {above} family(member) AS (
+               SELECT id FROM runs WHERE {within.format("id")}
+               AND instr(settings, '"synthetic":') AND json_extract(settings, '$.synthetic')
                UNION SELECT run_id FROM inputs JOIN family ON input_run_id = member
-           ) SELECT member FROM family"""
+               WHERE {within.format("+run_id")}
+           ) SELECT member FROM family""",
+        [json.dumps(list(among or ()))],
     )
     return {run_id for (run_id,) in rows}

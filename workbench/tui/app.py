@@ -1,6 +1,7 @@
 """The application: the state that every screen shares, and the poll that keeps it current."""
 
 import sys
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -9,19 +10,22 @@ from textual.binding import Binding, BindingType
 from textual.reactive import var
 from textual.screen import Screen
 
-from workbench.history.database import History
+from workbench.history.database import History, Unavailable
 from workbench.tui.jobs import Reader, explain
 from workbench.tui.monitor import Monitor
 from workbench.tui.palette import Actions
 from workbench.tui.themes import DARK, LIGHT
 from workbench.views.catalog import Catalog
 from workbench.views.text import clean
+from workbench.workers.control import worker_is_alive
 from workbench.workers.liveness import reconcile
 
 if TYPE_CHECKING:
     from workbench.views.previews import Previewer
 
 POLL_SECONDS = 1.0
+CONTENTION_SECONDS = 10.0
+"""A database that is locked for less than this is merely busy, which is not worth saying."""
 
 
 class Workbench(App[None]):
@@ -44,6 +48,8 @@ class Workbench(App[None]):
     catalog = var(Catalog(), always_update=True, init=False)
     trouble = var("", init=False)
     """Why the catalog may be out of date."""
+    unattended = var(False, init=False)
+    """Runs are queued, and no worker is alive on this host."""
     second_spelling = var(True, init=False)
 
     def __init__(self, workspace: Path) -> None:
@@ -54,6 +60,7 @@ class Workbench(App[None]):
         self.previewer: Previewer | None = None
         self.animation_level = "none"
         self._poller = Reader(self)
+        self._failing_since: float | None = None
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = DARK.name
@@ -74,26 +81,36 @@ class Workbench(App[None]):
     def poll(self) -> None:
         self._poller.ask(self._read, self._take, self._troubled)
 
-    def _read(self, history: History) -> Catalog:
+    def _read(self, history: History) -> tuple[Catalog, bool]:
         if self.catalog.states["running"]:
             reconcile(history)
-        return self.catalog.refreshed(history)
+        catalog = self.catalog.refreshed(history)
+        waiting = catalog.states["queued"] and not catalog.states["running"]
+        return catalog, bool(waiting) and not worker_is_alive(history)
 
-    def _take(self, catalog: Catalog) -> None:
-        self.trouble = ""
+    def _take(self, found: tuple[Catalog, bool]) -> None:
+        catalog, self.unattended = found
+        self.trouble, self._failing_since = "", None
         if catalog is not self.catalog:
             self.catalog = catalog
 
     def _troubled(self, error: Exception) -> None:
-        self.trouble = explain(error).replace(f"{self.workspace}/", "")
+        self._failing_since = self._failing_since or time.monotonic()
+        is_brief = time.monotonic() - self._failing_since < CONTENTION_SECONDS
+        if not (is_brief and isinstance(error, Unavailable)):
+            self.trouble = explain(error).replace(f"{self.workspace}/", "")
 
-    def tell(self, message: str, title: str = "") -> None:
+    def tell(self, message: str) -> None:
         self.clear_notifications()
-        self.notify(clean(message), title=title, markup=False)
+        self.notify(clean(message), markup=False)
 
     def complain(self, error: Exception) -> None:
         self.clear_notifications()
         self.notify(explain(error), severity="error", timeout=10, markup=False)
+
+    def copy(self, command: str) -> None:
+        self.copy_to_clipboard(clean(command))
+        self.tell("Sent the command to the terminal's clipboard.")
 
     def action_help(self) -> None:
         from workbench.tui.help import Help

@@ -22,24 +22,28 @@ class Summary(Widget):
 
     def on_mount(self) -> None:
         self._shown: object = None
-        self.watch(self.app, "catalog", self._update)
-        self.watch(self.app, "trouble", self._update)
+        for name in ("catalog", "trouble", "unattended"):
+            self.watch(self.app, name, self._update)
 
     def _update(self) -> None:
         app = app_of(self)
-        if self._shown != (shown := (app.catalog.states, app.trouble)):
+        if self._shown != (shown := (app.catalog.states, app.trouble, app.unattended)):
             self._shown = shown
             self.refresh()
 
     def render(self) -> Text:
         app = app_of(self)
-        name = Text.assemble((one_line(app.workspace.name), "bold"), "  ")
         if app.trouble:
             return Text(one_line(app.trouble), "bold red", no_wrap=True, overflow="ellipsis")
-        text = name + run_rows.tally(app.catalog.states)
-        if text.cell_len > self.size.width:
-            text = name + run_rows.tally(app.catalog.states, words=False)
-        text.truncate(self.size.width, overflow="ellipsis")
+        name = (one_line(app.workspace.name), "bold")
+        warning = ("  no worker here; r starts one" * app.unattended, "yellow")
+        for words in (True, False):
+            text = Text.assemble(
+                name, "  ", run_rows.tally(app.catalog.states, words=words), warning
+            )
+            if text.cell_len <= self.size.width:
+                break
+        text.truncate(max(1, self.size.width), overflow="ellipsis")
         return text
 
 
@@ -52,7 +56,7 @@ class Machine(Widget):
         self._text = ""
 
     def on_mount(self) -> None:
-        self.set_timer(0.3, self._measure)
+        self.set_timer(0.5, self._measure)
         self.set_interval(MACHINE_SECONDS, self._measure)
 
     def _measure(self) -> None:
@@ -74,7 +78,9 @@ def machine_line(workspace: Path, room: int) -> str:
     from workbench.workers.devices import gpus
 
     existing = next(folder for folder in (workspace, *workspace.parents) if folder.exists())
-    rest = f"CPU {psutil.cpu_percent():3.0f}%  {shutil.disk_usage(existing).free / _GIB:.0f}G free"
+    rest = (
+        f"CPU {psutil.cpu_percent(0.5):3.0f}%  {shutil.disk_usage(existing).free / _GIB:.0f}G free"
+    )
     cards = gpus()
     each = "".join(
         f"GPU{g.index} {g.load:3.0f}% {g.memory_used / _GIB:.0f}/{g.memory_total / _GIB:.0f}G  "

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -28,7 +28,7 @@ def empty(message: str) -> Drawing:
 
 
 class Canvas(ScrollView, can_focus=True):
-    """Subclasses say what to `draw`; it is called in a thread, and may return `None` for no change."""
+    """`draw` is called in a thread, and may return `None` for no change."""
 
     HEADING = ""
     ALLOW_SELECT = False
@@ -37,20 +37,25 @@ class Canvas(ScrollView, can_focus=True):
         Binding("k", "scroll_up", show=False),
     ]
 
-    def __init__(self, draw: Callable[[History, Size], Drawing] | None = None, **kwargs: Any):
-        super().__init__(**kwargs)
+    def __init__(
+        self, draw: Callable[[History, Size], Drawing] | None = None, heading: str = ""
+    ) -> None:
+        super().__init__(classes="pane")
+        self.heading = heading or self.HEADING
+        self.drawn: object = None
+        """Whatever lets a subclass see that nothing has changed."""
         self.reader = Reader(self)
         self.lines: list[Strip] = []
         self.caption = ""
         self._draw = draw
-        self.border_title = Content(self.HEADING)
+        self.border_title = Content(self.heading)
 
     def draw(self, history: History, size: Size) -> Drawing | None:
         return self._draw(history, size) if self._draw else None
 
     def redraw(self) -> None:
         size = self.scrollable_content_region.size
-        if self.is_on_screen and size.width > 0:
+        if self.is_on_screen and size.width > 0 and self.screen.is_current:
             self.reader.ask(
                 lambda history: _laid_out(self.draw(history, size), size.width),
                 self._show,
@@ -64,6 +69,7 @@ class Canvas(ScrollView, can_focus=True):
         self.redraw()
 
     def _failed(self, error: Exception) -> None:
+        self.drawn = None
         if isinstance(error, Unavailable):
             self.set_timer(RETRY_SECONDS, self.redraw)
         else:
@@ -75,11 +81,13 @@ class Canvas(ScrollView, can_focus=True):
         drawing, lines = result
         if drawing.caption != self.caption:
             self.caption = drawing.caption
-            self.border_title = Content(" · ".join(filter(None, (self.HEADING, self.caption))))
-        if lines != self.lines:
-            self.lines = lines
-            self.virtual_size = Size(0, len(lines))
-            self.refresh()
+            self.border_title = Content(" · ".join(filter(None, (self.heading, self.caption))))
+        old, self.lines = self.lines, lines
+        self.virtual_size = Size(0, len(lines))
+        top = self.scroll_offset.y
+        for index in range(top, top + self.size.height):  # the terminal gets only what differs
+            if old[index : index + 1] != lines[index : index + 1]:
+                self.refresh_line(index)
 
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y

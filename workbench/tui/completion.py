@@ -22,4 +22,4 @@ def paths(typed: str) -> list[str]:
 
 def addition(typed: str, candidates: Sequence[str]) -> str:
     """What all the candidates have after the typed text."""
-    return os.path.commonprefix(list(candidates))[len(typed) :]
+    return os.path.commonprefix(list(candidates))[len(typed) :]  # noqa: RUF071 (by character)

@@ -1,11 +1,11 @@
 """Small questions asked over the current screen. Each gives `None` when it is cancelled."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from rich.text import Text
 from textual import events
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
@@ -59,6 +59,13 @@ class Prompt(Dialog[str]):
         super().__init__(heading)
         self.value = value
         self._typing = typing
+
+    @classmethod
+    def live(cls, app: App[Any], heading: str, value: str, apply: Callable[[str], object]) -> None:
+        """Apply the text as it is typed, and the old one again on cancelling."""
+        app.push_screen(
+            cls(heading, value, apply), lambda text: apply(value if text is None else text)
+        )
 
     def content(self) -> ComposeResult:
         yield Entry(self.value)

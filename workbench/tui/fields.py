@@ -23,6 +23,12 @@ from workbench.views.states import STYLES, SYMBOLS
 from workbench.views.text import clean, one_line
 
 
+def plain_field(name: str, default: Any, help: str, **details: Any) -> Field:
+    """A line that no settings dataclass declares: text, unless `details` say otherwise."""
+    details = {"type": str, "many": False, **details}
+    return Field(name=name, default=default, help=help, count=None, choices=(), **details)
+
+
 def as_typed(field: Field, value: Any) -> str:
     if value is None:
         return ""
@@ -165,6 +171,10 @@ class Fields(VerticalScroll, can_focus=False, inherit_bindings=False):
     @property
     def typed(self) -> list[str]:
         return [line.entry.value for line in self.lines.values()]
+
+    def fill(self, values: Mapping[str, Any] | None) -> None:
+        for name, value in (values or {}).items():
+            self.lines[name].entry.value = as_typed(self.lines[name].field, value)
 
     def values(self) -> dict[str, Any] | None:
         """What is filled in; `None` if any line is wrong, which that line then says."""

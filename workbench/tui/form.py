@@ -8,14 +8,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.screen import Screen
-from textual.timer import Timer
 from textual.widgets import Static
 
 from workbench.history.database import History
 from workbench.settings import Field
 from workbench.tui.bars import Keys
 from workbench.tui.fields import Fields
-from workbench.tui.jobs import Reader, app_of, explain, perform
+from workbench.tui.jobs import Reader, after_pause, app_of, explain, perform
 from workbench.views.catalog import Row
 from workbench.views.text import one_line
 from workbench.workers.control import ensure_worker
@@ -47,7 +46,6 @@ class Form(Screen[Launched | None], Generic[Plan]):
         self._verdict = Static(id="verdict")
         self._command = Static(id="command")
         self._planner = Reader(self)
-        self._pause: Timer | None = None
         self._starting = False
 
     def command_for(self, values: dict[str, Any]) -> str:
@@ -91,9 +89,7 @@ class Form(Screen[Launched | None], Generic[Plan]):
 
     def on_input_changed(self) -> None:
         self.on_descendant_focus()
-        if self._pause:
-            self._pause.stop()
-        self._pause = self.set_timer(TYPING_PAUSE, self._check)
+        after_pause(self, TYPING_PAUSE, self._check)
 
     def _say(self, text: str, style: str) -> None:
         self.verdict = text
@@ -157,8 +153,7 @@ class Form(Screen[Launched | None], Generic[Plan]):
         self.dismiss(launched)
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(self.command)
-        app_of(self).tell("Sent to the terminal's clipboard.")
+        app_of(self).copy(self.command)
 
     def action_back(self) -> None:
         if not self._starting:

@@ -103,6 +103,16 @@ class Reader:
         self.busy = False
 
 
+def after_pause(node: DOMNode, seconds: float, then: Callable[[], object]) -> None:
+    """Call once the node has not asked for this for a while, as when typing stops."""
+
+    async def wait() -> None:
+        await asyncio.sleep(seconds)
+        then()
+
+    node.run_worker(wait, group="pause", exclusive=True)
+
+
 def explain(error: Exception) -> str:
     if isinstance(error, _EXPECTED):
         return clean(str(error))

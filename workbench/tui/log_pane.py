@@ -45,7 +45,6 @@ class LogPane(Pane):
         self.wanted = ""
         self._searcher = Reader(self)
         self._shown_end = 0
-        self._drawn: object = None
 
     def on_mount(self) -> None:
         self.set_interval(FOLLOW_SECONDS, self._follow)
@@ -70,9 +69,9 @@ class LogPane(Pane):
         run, paused_at = self.run, self.end
         total = log_file.size(run.log) if run else 0
         state = run and (run.id, run.label, run.status), paused_at, total, self.wanted, size
-        if state == self._drawn:
+        if state == self.drawn:
             return None
-        self._drawn = state
+        self.drawn = state
         if run is None:
             return empty("Move to a run to see its log.")
         end = self._shown_end = total if paused_at is None else min(paused_at, total)

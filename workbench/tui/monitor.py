@@ -1,18 +1,17 @@
 """The main screen: the runs, and what the selected ones were fed, learned, scored and logged."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal, Vertical
-from textual.timer import Timer
 from textual.widget import Widget
 
 from workbench.history.database import History
 from workbench.tui.bars import Keys, Machine, Summary
-from workbench.tui.jobs import Reader, app_of
+from workbench.tui.jobs import Reader, after_pause, app_of
 from workbench.tui.log_pane import LogPane
 from workbench.tui.managing import Managing
 from workbench.tui.panes import CurvesPane, Pane, SamplesPane, ScoresPane
@@ -63,7 +62,6 @@ class Monitor(Managing):
             Vertical(self.curves, self.scores, self.logs, id="right"),
         ]
         self._opener = Reader(self)
-        self._settling: Timer | None = None
         self._awaited: Row | None = None
 
     def compose(self) -> ComposeResult:
@@ -124,6 +122,8 @@ class Monitor(Managing):
             self.runs.filter("")
 
     def _take(self, catalog: Catalog) -> None:
+        if catalog.stamp is None:  # the first reading is still to come
+            return
         old = self.runs.catalog
         self.runs.show(catalog)
         if self._awaited and self.runs.reveal(self._awaited):
@@ -134,9 +134,7 @@ class Monitor(Managing):
 
     def on_rows_moved(self) -> None:
         """The panes wait for the cursor to settle, so that holding a key draws only the list."""
-        if self._settling:
-            self._settling.stop()
-        self._settling = self.set_timer(_SETTLE_SECONDS, self._select)
+        after_pause(self, _SETTLE_SECONDS, self._select)
 
     def _select(self) -> None:
         selection = self.runs.selection
@@ -147,7 +145,7 @@ class Monitor(Managing):
         for view in self.views:
             view.redraw()
 
-    def _open(self, read: Callable[[History], Callable[[], "Screen[None]"]]) -> None:
+    def _open(self, read: Callable[[History], Callable[[], "Screen[Any]"]]) -> None:
         """Read in a thread, and then show the screen made from what was read."""
         self._opener.ask(read, lambda make: self.is_active and self.app.push_screen(make()))
 

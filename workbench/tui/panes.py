@@ -30,7 +30,7 @@ def after(current: Option | None, options: Sequence[Option], step: int = 1) -> O
 
 class Pane(Canvas):
     def __init__(self) -> None:
-        super().__init__(classes="pane")
+        super().__init__()
         self.selection = Selection()
 
     def name_others(self, headings: Sequence[str]) -> None:
@@ -47,8 +47,10 @@ class Pane(Canvas):
         return selection.ids
 
     def notice(self, old: Catalog, new: Catalog) -> None:
-        """Some runs have changed."""
-        self.redraw()
+        """Redraw if a run has changed that the selected ones may have been made from."""
+        last = max(self.selection.ids, default=0)  # a run is younger than its inputs
+        if any(run_id <= last for run_id in new.changed):
+            self.redraw()
 
 
 class CurvesPane(Pane):
@@ -73,7 +75,6 @@ class CurvesPane(Pane):
         self.options = CurveOptions()
         self._metrics: list[str] = []
         self._palette = Palette()
-        self._drawn: object = None
 
     def draw(self, history: History, size: Size) -> Drawing | None:
         from workbench.views import curves  # numpy and plotext would delay the first paint
@@ -81,9 +82,9 @@ class CurvesPane(Pane):
         options = self.options
         chart = curves.gather(history, self.selection.ids, options)
         state = options, size, chart and chart.version
-        if state == self._drawn:
+        if state == self.drawn:
             return None
-        self._drawn = state
+        self.drawn = state
         if chart is None:
             return empty("No curves here. Move to a training run, or mark some with space.")
         self._metrics = chart.metrics
@@ -117,6 +118,10 @@ class ScoresPane(Pane):
     def subject(self, selection: Selection) -> object:
         return selection.experiment or selection.ids
 
+    def notice(self, old: Catalog, new: Catalog) -> None:
+        if new.groups is not old.groups or any(new.runs[i].status == "done" for i in new.changed):
+            self.redraw()
+
     def draw(self, history: History, size: Size) -> Drawing:
         selection = self.selection
         if selection.experiment:
@@ -131,7 +136,7 @@ class ScoresPane(Pane):
             return empty("Nothing is scored yet. Mark runs with space, or press n to score one.")
         from workbench.views.comparison import comparison
 
-        return Drawing(comparison(self.contests, self.baseline))
+        return Drawing(comparison(history, self.contests, self.baseline))
 
     def action_baseline(self) -> None:
         names = [system.name for contest in self.contests for system in contest.systems]
@@ -162,21 +167,22 @@ class SamplesPane(Pane):
     def on_mount(self) -> None:
         self.watch(self.app, "second_spelling", self.redraw, init=False)
 
-    def draw(self, history: History, size: Size) -> Drawing:
+    def draw(self, history: History, size: Size) -> Drawing | None:
         feds = samples.gather(history, self.selection.ids)
+        second = app_of(self).second_spelling
+        if self.drawn == (state := (feds, self.position, second, size)):
+            return None
+        self.drawn = state
         keys = samples.keys(feds)
         if not keys:
             return empty(
                 "No samples here. Move to a pre-training run, or press p to preview the noise."
             )
         first = self.position % len(keys)
-        second = app_of(self).second_spelling
-        lines: list[Text] = samples.page(
-            feds, keys[first:], size.width, size.height - 1, second=second
-        )
+        lines: list[Text] = samples.page(feds, keys[first:], size.width, size.height, second=second)
         notes = [feds[0].name] * (len(feds) == 1) + [f"{first + 1} of {len(keys)}"]
         notes += ["synthetic"] * any(fed.synthetic for fed in feds)
-        return Drawing(Group(*lines, samples.legend()), " · ".join(notes))
+        return Drawing(Group(*lines), " · ".join(notes))
 
     def action_turn(self, step: int) -> None:
         self.position += step

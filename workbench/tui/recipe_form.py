@@ -13,6 +13,7 @@ from textual.app import ComposeResult
 from workbench.history.database import History
 from workbench.recipes.experiment import Plan, plan_recipe, submit_plan
 from workbench.settings import Field
+from workbench.tui.fields import plain_field
 from workbench.tui.form import Form
 from workbench.tui.rows import Lines
 from workbench.views.catalog import Row
@@ -29,26 +30,23 @@ _ACTIONS = {
 _SET, _FORCE = "--set", "--force"
 
 
-def _field(name: str, default: Any, help: str, **details: Any) -> Field:
-    details = {"type": str, "many": False, **details}
-    return Field(name=name, default=default, help=help, count=None, choices=(), **details)
-
-
 def _parameter(name: str, default: Any) -> Field:
     if default == "":
-        return _field(name, MISSING, "a parameter with no default", files=True, folders=True)
+        return plain_field(name, MISSING, "a parameter with no default", files=True, folders=True)
     shown = json.dumps(default, default=str) if isinstance(default, list | dict) else default
-    return _field(name, shown, "a parameter of the recipe")
+    return plain_field(name, shown, "a parameter of the recipe")
 
 
 class RecipeForm(Form[Plan]):
     def __init__(self, recipe: str, parameters: Mapping[str, Any]) -> None:
-        own = {"name": _field("name", None, "the experiment's name", metavar="as in the recipe")}
+        own = {
+            "name": plain_field("name", None, "the experiment's name", metavar="as in the recipe")
+        }
         fields = [
             *(_parameter(name, default) for name, default in parameters.items()),
             *(field for name, field in own.items() if name not in parameters),
-            _field(_SET, (), "changes to steps", many=True, metavar="STEP.KEY=VALUE …"),
-            _field(_FORCE, False, "make new runs even where finished ones match", type=bool),
+            plain_field(_SET, (), "changes to steps", many=True, metavar="STEP.KEY=VALUE …"),
+            plain_field(_FORCE, False, "make new runs even where finished ones match", type=bool),
         ]
         super().__init__(f"Recipe {recipe}", fields, {})
         self.recipe = recipe

@@ -58,6 +58,7 @@ class RunList(Rows):
         self.sort = next(iter(SORTS))
         self.folded: set[str] = set()
         self._name_width = 0
+        self.when_empty = "Reading the history…"
         self._entitle()
 
     @property
@@ -128,18 +129,14 @@ class RunList(Rows):
                 return True
         return False
 
-    def filter(self, wanted: str | None) -> None:
-        if wanted is not None and wanted != self.wanted:
+    def filter(self, wanted: str) -> None:
+        if wanted != self.wanted:
             self.wanted = wanted
             self.arrange(self.row)
 
     def action_filter(self) -> None:
-        before = self.wanted
         heading = "Filter by name, stage, state, tag or note; -word leaves out"
-        self.app.push_screen(
-            Prompt(heading, before, self.filter),
-            lambda text: self.filter(before if text is None else text),
-        )
+        Prompt.live(self.app, heading, self.wanted, self.filter)
 
     def _measure(self) -> None:
         runs, label = self.catalog.runs, self.catalog.label

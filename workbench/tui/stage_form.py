@@ -80,4 +80,4 @@ class StageForm(Form[Planned]):
 
         if (values := self.fields.values()) is not None:
             trial = Trial(self.stage.name, "", self._split(values)[0])
-            self.app.push_screen(PreviewScreen([trial]))
+            self.app.push_screen(PreviewScreen([trial]), self.fields.fill)

@@ -1,7 +1,7 @@
 """Every run of a workspace, kept up to date by fetching only what changed."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -46,24 +46,27 @@ class Catalog:
     synthetic: Set[int] = frozenset()
     speeds: Mapping[int, float | None] = field(default_factory=dict)
     """Tokens a second of the running runs."""
+    changed: Sequence[int] = ()
+    """The runs that differ from those of the catalog before."""
 
     def refreshed(self, history: History) -> "Catalog":
         """This very object if nothing has changed."""
         old, new = self.stamp or Stamp(), overview.stamp(history)
         if new == self.stamp:
             return self
-        known = {**self.runs, **{run.id: run for run in runs.changed_since(history, old.changed)}}
+        fresh = {run.id: run for run in runs.changed_since(history, old.changed)}
+        known = {**self.runs, **fresh}
         if len(known) != new.runs or max(known, default=0) != new.last_run:
-            known = {run.id: run for run in runs.changed_since(history)}
+            known = fresh = {run.id: run for run in runs.changed_since(history)}
         speeds = {
             run.id: curves.last_value(history, run.id, "tokens_per_second")
             for run in known.values()
             if run.status == "running"
         }
         if known.keys() == self.runs.keys() and old.last_experiment == new.last_experiment:
-            return Catalog(new, known, self.groups, self.synthetic, speeds)
+            return Catalog(new, known, self.groups, self.synthetic, speeds, list(fresh))
         groups = _groups(overview.labels(history), known)
-        return Catalog(new, known, groups, overview.synthetic(history), speeds)
+        return Catalog(new, known, groups, overview.synthetic(history), speeds, list(fresh))
 
     @cached_property
     def states(self) -> Counter[str]:

@@ -10,25 +10,31 @@ from rich.text import Text
 from workbench.history.database import History
 from workbench.history.model import Experiment
 from workbench.views import systems
+from workbench.views.differences import described, differences
+from workbench.views.layout import labelled
 from workbench.views.significance import RESAMPLES
 from workbench.views.standings import Standing, standings
 from workbench.views.systems import Contest
 from workbench.views.text import one_line
 
 SIGNIFICANT = 0.05
-_FIRST_TO_GO = ("sd", "chrF", "seeds", "p ", "95% CI", "gain")
+_FIRST_TO_GO = ("sd", "p ", "seeds", "gain", "chrF", "95% CI")
+_DIFFERING = "differs in"
 
 
 def experiment_scores(history: History, experiment: Experiment) -> RenderableType | None:
     """The tables that end `workbench run`; `None` if nothing is scored."""
     found = systems.contests(history, systems.in_experiment(history, experiment.name))
-    return comparison(found) if found else None
+    return comparison(history, found) if found else None
 
 
-def comparison(contests: Sequence[Contest], baseline: str | None = None) -> RenderableType:
+def comparison(
+    history: History, contests: Sequence[Contest], baseline: str | None = None
+) -> RenderableType:
     parts: list[RenderableType] = []
     for contest in contests:
-        parts += [heading(contest), ScoreTable(standings(contest, baseline))]
+        differing = list(map(described, differences(history, contest.systems)))
+        parts += [heading(contest), ScoreTable(standings(contest, baseline), differing)]
         parts += [Text(one_line(contest.signature), "dim"), Text()]
     return Group(*parts, Text(footnote(contests), "dim"))
 
@@ -81,10 +87,11 @@ def columns(rows: Sequence[Standing]) -> dict[str, list[Text]]:
 
 
 class ScoreTable:
-    """Drops its lesser columns until it fits."""
+    """Drops its lesser columns until it fits. The differing settings go beside it or beneath."""
 
-    def __init__(self, rows: Sequence[Standing]) -> None:
+    def __init__(self, rows: Sequence[Standing], differing: Sequence[str]) -> None:
         self.columns = columns(rows)
+        self.differing = [Text(text, "dim") for text in differing]
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         widths = {
@@ -100,9 +107,19 @@ class ScoreTable:
                 table.add_column(name, overflow="fold")
             else:
                 table.add_column(name, justify="right", no_wrap=True)
-        for row in zip(*(self.columns[name] for name in widths), strict=True):
+        cells = [self.columns[name] for name in widths]
+        needed = max(len(_DIFFERING), *(text.cell_len for text in self.differing))
+        beside = any(self.differing) and sum(widths.values()) + needed <= options.max_width
+        if beside:
+            table.add_column(_DIFFERING)
+            cells.append(self.differing)
+        for row in zip(*cells, strict=True):
             table.add_row(*row)
         yield table
+        if any(self.differing) and not beside:
+            named = zip(self.columns["system"], self.differing, strict=True)
+            yield Text(_DIFFERING, "dim")
+            yield labelled((name, text) for name, text in named if text)
 
 
 def _figure(value: float | None, style: str = "") -> Text:

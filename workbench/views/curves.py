@@ -142,9 +142,8 @@ def _lines(
             shown = x >= options.skip * end if options.skip else np.full(len(x), True)
             if shown.any():
                 smoothed = series.smooth(y, options.smooth) if options.smooth else y
-                # The best point can be among the hidden ones; the line's end stands in for it.
-                at = best if shown[best] else len(y) - 1
-                lines.append(Line(x[shown], smoothed[shown], look, (x[at], y[at])))
+                mark = (x[best], y[best]) if shown[best] else None
+                lines.append(Line(x[shown], smoothed[shown], look, mark))
         if not is_finite.all():
             entry.append(f" {np.count_nonzero(~is_finite):,} not finite", "red")
         legend.append(entry)

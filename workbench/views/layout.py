@@ -1,7 +1,8 @@
 """Ways of setting text out that several views share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from rich.table import Table
 from rich.text import Text
 
 
@@ -23,3 +24,31 @@ def fitted(text: Text, width: int) -> Text:
     cut = text.copy()
     cut.truncate(width - 1, overflow="ellipsis", pad=True)
     return cut.append(" ")
+
+
+def aligned(columns: Sequence[Sequence[Text]], width: int) -> list[Text]:
+    """Columns set to the right, beside the first. Those that do not fit follow beneath."""
+    widths = [max(cell.cell_len for cell in column) for column in columns]
+    lines: list[Text] = []
+    used = width
+    for column, own in zip(columns[1:], widths[1:], strict=True):
+        if used + 2 + own > width:
+            lines += [fitted(cell, widths[0] + 1) for cell in columns[0]]
+            used = widths[0] + 1
+        used += 2 + own
+        for line, cell in zip(lines[-len(column) :], column, strict=True):
+            line.append(" " * (2 + own - cell.cell_len)).append_text(cell)
+    return lines
+
+
+def labelled(entries: Iterable[Sequence[Text]]) -> Table:
+    """Labels on the left, and the last text of each entry wrapped beside them."""
+    grid = Table.grid(padding=(0, 2, 0, 0))
+    rows = list(entries)
+    for _ in rows[0][1:] if rows else ():
+        grid.add_column(no_wrap=True, max_width=28)
+    grid.add_column(overflow="fold", ratio=1)
+    for row in rows:
+        grid.add_row(*row)
+    grid.expand = True
+    return grid

@@ -50,7 +50,7 @@ def inputs_near(
 
 def subjects(history: History, shown: Sequence[Run]) -> list[Subject]:
     places = overview.places(history, (run.id for run in shown))
-    synthetic = overview.synthetic(history)
+    synthetic = overview.synthetic(history, (run.id for run in shown))
     several = len({place.experiment for place in places.values()}) > 1
     names, families = {}, {}
     for run in shown:

@@ -48,7 +48,7 @@ def move(path: Path, end: int, lines: int) -> int:
 
 
 def find(path: Path, text: str, end: int, *, backward: bool) -> int | None:
-    """The end of the nearest line with the text, before or after the offset. ASCII case is ignored."""
+    """The end of the nearest line with the text, before or after the offset, in any ASCII case."""
     needle = text.encode(errors="replace").lower()
     starts = range(end - _SEARCH_BLOCK, -_SEARCH_BLOCK, -_SEARCH_BLOCK)
     for start in starts if backward else range(end, size(path), _SEARCH_BLOCK):

@@ -20,7 +20,7 @@ class Line(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     look: Look
-    marked: tuple[float, float]
+    marked: tuple[float, float] | None
 
 
 def plot(
@@ -29,8 +29,9 @@ def plot(
     """Every value must be finite, and positive for `log`."""
     scale = np.log10 if log else np.asarray
     left, right = min(line.x[0] for line in lines), max(line.x[-1] for line in lines)
-    low = float(scale(min(min(line.y.min(), line.marked[1]) for line in lines)))
-    high = float(scale(max(max(line.y.max(), line.marked[1]) for line in lines)))
+    marks = [(*line.marked, line.look) for line in lines if line.marked]
+    ends = [end for line in lines for end in (line.y.min(), line.y.max())] + [m[1] for m in marks]
+    low, high = float(scale(min(ends))), float(scale(max(ends)))
 
     def across(x: np.ndarray | list[float]) -> list[float]:
         return _shares(np.asarray(x), left, right)
@@ -41,7 +42,7 @@ def plot(
     shares = np.linspace(0, 1, max(2, min(6, height // 3)) if high > low else 1)
     levels = [float(low * (1 - share) + high * share) for share in shares]
     y_labels = _distinct([10 ** min(level, 308) if log else level for level in levels])
-    x_ticks = _round_ticks(left, right, max(2, width // 12))
+    x_ticks = _round_ticks(left, right, max(2, width // 7))
     with _one_figure:
         figure = plotext.figure
         plotext.terminal.limit(False, False)
@@ -51,11 +52,8 @@ def plot(
             kept = outline(line.y, 2 * width)
             dots = _marker("braille", line.look)
             figure.draw(figure.signal(across(line.x[kept]), up(line.y[kept]), marker=dots).lines())
-        for line in lines:
-            x, y = line.marked
-            figure.draw(
-                figure.signal(across([x]), up([y]), marker=_marker(line.look.symbol, line.look))
-            )
+        for x, y, look in marks:
+            figure.draw(figure.signal(across([x]), up([y]), marker=_marker(look.symbol, look)))
         figure.ruler("x").lim(0, 1).ticks(across(x_ticks), list(map(x_text, x_ticks)))
         figure.ruler("y").lim(0, 1).ticks(_shares(np.array(levels), low, high), y_labels)
         return Text.from_ansi(figure.build().string().rstrip("\n"), no_wrap=True, overflow="crop")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from workbench.errors import ConfigError, suggest
 from workbench.history import experiments, overview, runs
 from workbench.history.database import History
 from workbench.history.model import Run
@@ -93,11 +94,25 @@ def contests(history: History, candidates: Sequence[Candidate]) -> list[Contest]
             entries[score.direction, score.signature, score.references_hash].append(
                 (candidate, score)
             )
-    synthetic = overview.synthetic(history) if entries else set()
+    synthetic = overview.synthetic(history, (i for i, found in scores.items() if found))
     return [
         Contest(direction, found[0][1].test_set, signature, _systems(history, found, synthetic))
         for (direction, signature, _), found in entries.items()
     ]
+
+
+def baseline_named(history: History, found: Sequence[Contest], text: str | None) -> str | None:
+    """The system that a name stands for: its own, or that of a run that it was made from."""
+    every = [system for contest in found for system in contest.systems]
+    names = [system.name for system in every]
+    if text is None or text in names:
+        return text
+    run = runs.find(history, text)
+    below_it = {run.id for run in runs.descendants(history, [run.id])} if run else set()
+    for system in every:
+        if any(output.run.id in below_it for output in (*system.outputs, *system.reranked)):
+            return system.name
+    raise ConfigError(f"no system here is called '{text}'; {suggest(text, set(names))}")
 
 
 def _key(candidate: Candidate, score: Score) -> _Key:
