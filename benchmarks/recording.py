@@ -48,7 +48,7 @@ def main(folder: Path) -> None:
         timed(Attempt, name, time.thread_time, threads)
     with History(folder) as history:
         planned = Planner(history).add(registry().stage("finetune"), SETTINGS, threads=1)
-        run, lock = claim_here(history, lambda: submit(history, planned))
+        run, lock = claim_here(history, lambda: submit(history, planned), uses_gpu=False)
         with output_to_log(run):
             Attempt(history, run, lock).execute()
         os.close(lock)

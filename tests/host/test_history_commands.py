@@ -37,9 +37,13 @@ def test_runs_are_filtered_sorted_and_cut_to_columns(filled):
     assert ids("--status", "failed", "lost") == []
     assert ids("--experiment", "grid", "--where", "stride>=2") == [3, 4]
     assert ids("--where", "results.characters=5") == [1]
-    assert ids("--tag", "paper", "keep") == ids("--where", "name=alone") == ids("--limit", "1") == [5]
+    assert (
+        ids("--tag", "paper", "keep") == ids("--where", "name=alone") == ids("--limit", "1") == [5]
+    )
     assert ids("--since", "1h") == [1, 2, 3, 4, 5] and ids("--until", "2001-01-01") == []
-    best = filled.json("runs", "--sort", "stride", "--reverse", "--limit", "2", "--columns", "stride")
+    best = filled.json(
+        "runs", "--sort", "stride", "--reverse", "--limit", "2", "--columns", "stride"
+    )
     assert best == [{"stride": 3}, {"stride": 2}]
     assert "did you mean 'stride'" in filled.refusal("runs", "--where", "strid=1")
     assert "not a time" in filled.refusal("runs", "--since", "01/02/2027")

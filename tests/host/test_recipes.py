@@ -161,7 +161,9 @@ def test_a_wrong_recipe_is_refused_before_anything_is_queued(plan, history, text
 
 def test_a_pattern_must_name_one_file(plan, workspace):
     workspace.write("a.txt", "a")
-    assert by_label(plan("[steps.walk]\ninit = 'a.txt*'"))["walk"].settings.init.path.name == "a.txt"
+    assert (
+        by_label(plan("[steps.walk]\ninit = 'a.txt*'"))["walk"].settings.init.path.name == "a.txt"
+    )
     workspace.write("a.txt.bak", "b")
     with pytest.raises(WorkbenchError, match="name one file"):
         plan("[steps.walk]\ninit = 'a.txt*'")

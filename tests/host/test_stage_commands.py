@@ -83,10 +83,15 @@ def test_a_broken_plugin_is_disabled_with_its_reason(workspace, tmp_path, monkey
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("from workbench.cli.main import overview; overview()", {"torch", "numba", "numpy", "rich"}),
+        (
+            "from workbench.cli.main import overview; overview()",
+            {"torch", "numba", "numpy", "rich"},
+        ),
         ("import workbench.workers.child, workbench.cli.controlling", {"textual", "torch"}),
     ],
 )
 def test_start_up_imports_nothing_heavy(code, absent):
     program = f"{code}; import sys; print(*sys.modules)"
-    assert absent.isdisjoint(subprocess.check_output([sys.executable, "-c", program]).decode().split())
+    assert absent.isdisjoint(
+        subprocess.check_output([sys.executable, "-c", program]).decode().split()
+    )

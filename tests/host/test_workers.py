@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
@@ -109,6 +110,21 @@ def test_another_host_is_judged_by_its_heartbeat(workspace, chain):
     os.utime(workspace.path / chain["folder"] / ".state" / "heartbeat", (long_ago, long_ago))
     assert "on far went silent" in workspace.json("show", "a")["cause"]
     assert finish(workspace)["host"] == socket.gethostname()
+
+
+def test_no_worker_is_started_while_another_host_has_a_standing_one(workspace):
+    far = "import socket; socket.gethostname = lambda: 'far'; import workbench.__main__"
+    worker = psutil.Popen([sys.executable, "-c", far, "worker"])
+    try:
+        [beat] = wait_until(lambda: list(workspace.path.glob("runs/.workers/far/*.beat")))
+        workspace.call("walk", "--detach")
+        assert workspace.wait_for("1", "done")["host"] == "far"
+        assert not (beat.parent.parent / socket.gethostname()).exists()
+    finally:
+        worker.terminate()
+        worker.wait()
+    workspace.call("walk", "--seed", "2", "--detach")
+    assert workspace.wait_for("2", "done")["host"] == socket.gethostname()
 
 
 def test_a_run_wrongly_taken_for_lost_is_not_executed_twice(workspace, chain):

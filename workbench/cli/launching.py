@@ -134,7 +134,9 @@ def _execute_here(history: History, planned: Planned, name: str | None) -> Run:
     said = None
     while True:
         try:
-            run, lock = claim_here(history, lambda: submit(history, planned, name))
+            run, lock = claim_here(
+                history, lambda: submit(history, planned, name), uses_gpu=planned.device != "cpu"
+            )
             break
         except NotYet as reason:
             if said != (said := str(reason)):

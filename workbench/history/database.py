@@ -126,7 +126,7 @@ class History:
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
             self.workspace.mkdir(parents=True, exist_ok=True)
-            connection = sqlite3.connect(self.path, timeout=0.002, isolation_level=None)
+            connection = sqlite3.connect(self.path, timeout=0, isolation_level=None)
             connection.execute("PRAGMA foreign_keys = ON")
             self._migrate(connection)
             self._connection = connection

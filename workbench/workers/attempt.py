@@ -174,20 +174,24 @@ class Attempt:
         while not self._over.wait(0.2):
             if time.monotonic() - last_beat >= liveness.HEARTBEAT_SECONDS:
                 last_beat = time.monotonic()
-                liveness.beat(self.run)
+                liveness.beat(self.run.state_file("heartbeat"))
             if not self.context.stop_requested:
                 self._orphaned = self.worker is not None and os.getppid() != self.worker
                 if self._orphaned or os.access(self.run.state_file("stop"), os.F_OK):
                     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
     def _report(self) -> None:
-        with History(self.history.workspace, patience=0.1) as history:
-            while not self._over.wait(1):
+        """Copy events into the database, less often while that is crowded or slow."""
+        pause = 1.0
+        with History(self.history.workspace, patience=0.2) as history:
+            while not self._over.wait(pause):
                 self.log.sync()
+                started = time.monotonic()
                 with suppress(WorkbenchError, OSError):
                     if history.exists and not events.ingest(history, self.run):
                         # It was taken for lost and given to another; two must never write.
                         os._exit(1)
+                pause = min(10, max(1, 30 * (time.monotonic() - started)))
 
 
 def _explain(error: BaseException, run: Run, resume: str) -> str:

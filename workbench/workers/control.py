@@ -17,12 +17,15 @@ from workbench.workers.worker import has_work, presence_folder, python_module
 
 
 def worker_is_alive(history: History) -> bool:
-    """On this host."""
-    for path in presence_folder(history).glob("*.lock"):
+    """Any worker on this host, or a standing one on another, so that a login node runs nothing."""
+    here = presence_folder(history)
+    for path in here.glob("*.lock"):
         if liveness.is_locked(path):
             return True
-        path.unlink(missing_ok=True)
-    return False
+        for trace in (path, path.with_suffix(".beat")):
+            trace.unlink(missing_ok=True)
+    beats = (path for path in here.parent.glob("*/*.beat") if path.parent != here)
+    return any(map(liveness.is_beating, beats))
 
 
 def ensure_worker(history: History) -> None:

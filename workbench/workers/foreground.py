@@ -17,17 +17,19 @@ class NotYet(WorkbenchError):
     """What the run needs is in use; the message says what."""
 
 
-def claim_here(history: History, submit: Callable[[], Run]) -> tuple[Run, int | None]:
+def claim_here(
+    history: History, submit: Callable[[], Run], *, uses_gpu: bool
+) -> tuple[Run, int | None]:
     """Queue a run and claim it in one transaction, so that no worker gets it first.
 
     There is no lock if it is done or running already. It never waits for cores, so a quick
     command is not held up behind training.
     """
+    cards = devices.gpus() if uses_gpu else []  # the driver can be slow, so before the lock
     with history.writing(create=True):
         run = submit()
         if run.status != "queued":
             return run, None
-        cards = devices.gpus() if run.wanted_device != "cpu" else []
         machine = devices.Machine(runs.with_status(history, "running"), cards, devices.cores())
         if not machine.can_ever_run(run):
             raise ConfigError("no GPU is visible here; check nvidia-smi, or use --device cpu.")

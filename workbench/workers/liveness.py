@@ -47,19 +47,24 @@ def is_locked(path: Path) -> bool:
     return False
 
 
-def beat(run: Run) -> None:
+def beat(path: Path) -> None:
     with suppress(OSError):
-        run.state_file("heartbeat").touch()
+        path.touch()
+
+
+def is_beating(path: Path) -> bool:
+    try:
+        return time.time() - path.stat().st_mtime < SILENCE_SECONDS
+    except FileNotFoundError:
+        return False
 
 
 def is_alive(run: Run) -> bool:
     if run.host == this_host():
         return is_locked(run.state_file("lock"))
     # The claim counts as the first beat: the file may be too new for this host to see.
-    last = datetime.fromisoformat(f"{run.claimed}Z").timestamp()
-    with suppress(FileNotFoundError):
-        last = max(last, run.state_file("heartbeat").stat().st_mtime)
-    return time.time() - last < SILENCE_SECONDS
+    claimed = datetime.fromisoformat(f"{run.claimed}Z").timestamp()
+    return time.time() - claimed < SILENCE_SECONDS or is_beating(run.state_file("heartbeat"))
 
 
 def conclude(history: History, run: Run, cause: str, status: str = "lost") -> None:

@@ -16,7 +16,10 @@ from workbench.workers import attempt, devices, liveness
 
 
 def presence_folder(history: History) -> Path:
-    """Where each of this host's workers holds a locked file for as long as it takes work."""
+    """Where each of this host's workers holds a `.lock` file for as long as it takes work.
+
+    One that stays when the queue is empty also keeps a `.beat` file fresh, for other hosts to see.
+    """
     return history.workspace / "runs" / ".workers" / liveness.this_host()
 
 
@@ -76,8 +79,10 @@ class Worker:
         while not self.leaving:
             lock = self._announce()
             while self._turn() or not (drain or self.leaving):
+                if not (drain or self.leaving):
+                    liveness.beat(self._presence.with_suffix(".beat"))
                 self._pause()
-            self._presence.unlink(missing_ok=True)
+            self._withdraw()
             os.close(lock)
             # Whoever queued a run just now saw this worker alive, and started no other.
             self.leaving = self.leaving or not has_work(self.history)
@@ -92,7 +97,11 @@ class Worker:
 
     def _leave(self, number: int, frame: object) -> None:
         self.leaving = True
-        self._presence.unlink(missing_ok=True)
+        self._withdraw()
+
+    def _withdraw(self) -> None:
+        for path in (self._presence, self._presence.with_suffix(".beat")):
+            path.unlink(missing_ok=True)
 
     def _pause(self) -> None:
         for _ in range(20):
