@@ -84,7 +84,9 @@ class Candidates:
         if self.words != self.lists.texts:  # the model's text may have been escaped, too
             scores = min(scores, model.score(self.lists.texts), key=lambda s: s.unknown.sum())
         unknown, words = scores.unknown.sum(), scores.words.sum()
-        if 2 * unknown > words:
+        corpora = lm.run.inputs.get("corpus", ()) if lm.run else ()
+        # With one corpus behind both, unknown words show a poor translator and not a mismatch.
+        if 2 * unknown > words and all(corpus.folder != self.origin.corpus for corpus in corpora):
             raise DataError(
                 f"{unknown / words:.0%} of the words in {self.name} are unknown to "
                 f"{lm.run.name if lm.run else lm.path}; build the model from text in the same "
