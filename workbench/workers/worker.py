@@ -59,6 +59,8 @@ class Child:
             return f"its process was killed, by someone or for lack of memory; {resume}", "lost"
         if -code in attempt.STOP_SIGNALS:
             return resume, "stopped"
+        if code == 0:
+            return f"it could not record how it ended; check the free space, and {resume}", "failed"
         how = signal.strsignal(-code) if code < 0 else f"exit status {code}"
         return f"its process crashed ({how}); see `workbench logs {run_id}`.", "failed"
 
