@@ -67,6 +67,8 @@ def _read(recipe: str) -> tuple[Path, str, dict[str, Any]]:
         raise DataError(f"{recipe} is not UTF-8; save it in that encoding.") from error
     except tomllib.TOMLDecodeError as error:
         hint = "text needs quotes, and so does a name with + or a space"
+        if place := re.search(r"at line (\d+)", str(error)):  # repr shows invisible characters
+            hint = f"mend {text.split(chr(10))[int(place[1]) - 1][:80]!r} ({hint})"
         raise ConfigError(f"{recipe} is not valid TOML: {error}; {hint}.") from error
 
 
