@@ -38,7 +38,7 @@ def stop(settings: Control, host: Host) -> None:
         if not (experiment := experiments.find(history, settings.run)):
             print_run(history, targets[0], as_json=settings.json, brief=True)
         elif settings.json:
-            print_json(experiment_object(experiment, targets))
+            print_json(experiment_object(history, experiment))
         else:
             say(f"`workbench resume {experiment.name}` goes on with it.")
 
@@ -78,9 +78,10 @@ def label(settings: Label, host: Host) -> None:
 def remove(settings: Remove, host: Host) -> None:
     with opened(host) as history:
         targets = runs.by_ids(history, [runs.get(history, name).id for name in settings.runs])
+        summaries = runs.summaries(history, targets)
         control.remove(history, *targets)
     if settings.json:
-        print_json([run.summary() for run in targets])
+        print_json(summaries)
     for run in targets:
         say(f"Removed run {run.id} ({run.label}).")
 

@@ -87,7 +87,7 @@ def conclude_experiment(
     if not detach:
         members = wait_for(history, members)
     if as_json:
-        print_json(experiment_object(experiment, members))
+        print_json(experiment_object(history, experiment))
     elif detach:
         say("It runs in the background. `workbench` or `workbench runs` shows how far it is.")
     else:
@@ -99,8 +99,8 @@ def conclude_experiment(
         require_done(members)
 
 
-def experiment_object(experiment: Experiment, members: Sequence[Run]) -> dict[str, Any]:
-    summaries = [run.summary() for run in members]
+def experiment_object(history: History, experiment: Experiment) -> dict[str, Any]:
+    summaries = runs.summaries(history, experiments.runs_of(history, experiment))
     return {"name": experiment.name, "revision": experiment.revision, "runs": summaries}
 
 

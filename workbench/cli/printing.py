@@ -44,17 +44,19 @@ def say(text: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    text = json.dumps(value, ensure_ascii=False)
-    print(_UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    print_json_text(json.dumps(value, ensure_ascii=False))
+
+
+def print_json_text(text: str) -> None:
+    if not text.isascii() or "\x7f" in text:  # which is much quicker to ask than the pattern
+        text = _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    print(text)
 
 
 def _csv_cell(value: Any) -> Any:
-    if isinstance(value, dict | list):
-        value = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, str):
-        return value
-    text = clean(value) if sys.stdout.isatty() else value
-    return f"'{text}" if _FORMULA_START.match(value) else text  # or a spreadsheet would run it
+    if type(value) is str:
+        return f"'{value}" if _FORMULA_START.match(value) else value  # lest a spreadsheet run it
+    return json.dumps(value, ensure_ascii=False) if type(value) in (dict, list) else value
 
 
 def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: Listing) -> None:
@@ -63,7 +65,10 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: List
     if form.json:
         print_json([dict(zip(columns, map(_finite, row), strict=True)) for row in rows])
     elif form.csv:
-        csv.writer(sys.stdout).writerows(map(_csv_cell, row) for row in (columns, *rows))
+        lines = [list(map(_csv_cell, row)) for row in (columns, *rows)]
+        if sys.stdout.isatty():
+            lines = [[clean(v) if type(v) is str else v for v in line] for line in lines]
+        csv.writer(sys.stdout).writerows(lines)
     else:
         print_table(columns, rows)
 
@@ -78,22 +83,18 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 
     from rich.cells import cell_len, set_cell_size
 
-    cells = [list(map(one_line, columns))]
-    cells += [[str(v) if type(v) is int else value_text(v) for v in row] for row in rows]
-    widths = [min(200, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
-    numeric = [
-        all(isinstance(row[i], int | float | None) for row in rows) for i in range(len(columns))
-    ]
-    room = get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    for row in cells:
-        padded = (
-            " " * (width - cell_len(cell)) + cell
-            if right
-            else cell + " " * (width - cell_len(cell))
-            for cell, width, right in zip(row, widths, numeric, strict=True)
-        )
-        line = "  ".join(padded).rstrip()
-        print(line if cell_len(line) <= room else set_cell_size(line, room - 1) + "…")
+    padded = []
+    for heading, *values in zip(columns, *rows, strict=True):
+        cells = [one_line(heading), *(str(v) if type(v) is int else value_text(v) for v in values)]
+        sizes = [len(cell) if cell.isascii() else cell_len(cell) for cell in cells]
+        width = min(200, max(sizes))
+        pad = str.rjust if {*map(type, values)} <= {int, float, type(None)} else str.ljust
+        padded.append([pad(c, width + len(c) - n) for c, n in zip(cells, sizes, strict=True)])
+    lines = ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+    if sys.stdout.isatty():
+        room = get_terminal_size().columns
+        lines = [t if cell_len(t) <= room else set_cell_size(t, room - 1) + "…" for t in lines]
+    print(*lines, sep="\n")
 
 
 def run_object(history: History, run: Run) -> dict[str, Any]:
@@ -101,7 +102,7 @@ def run_object(history: History, run: Run) -> dict[str, Any]:
     for given in runs.inputs(history, run):
         where = {"run": given.run_id} if given.run_id else {"path": given.path}
         inputs.setdefault(given.setting, []).append(where | {"digest": given.digest})
-    return run.summary() | {"inputs": inputs}
+    return runs.summaries(history, [run])[0] | {"inputs": inputs}
 
 
 def print_run(history: History, run: Run, *, as_json: bool, brief: bool = False) -> None:

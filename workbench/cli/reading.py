@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import Any
 
 from workbench.cli.commands import ListRuns, Logs, OneRun, Query
-from workbench.cli.printing import print_json, print_rows, print_run, print_table, say
+from workbench.cli.printing import print_json_text, print_rows, print_run, print_table, say
 from workbench.history import filters, runs
 from workbench.history import query as sql
 from workbench.history.database import History
@@ -38,21 +38,25 @@ def list_runs(settings: ListRuns, host: Host) -> None:
     with opened(host) as history:
         for key in set(columns) - {"tags"}:
             filters.expression(history, key)
-        found = filters.matching(
+        ids = filters.matching(
             history, wanted, sort=settings.sort, reverse=latest or settings.reverse, limit=limit
         )
-    if latest:
-        found.reverse()
-    if settings.json and not (columns or settings.csv):
-        print_json([run.summary() for run in found])
-    elif columns or not as_table:
-        keys = columns or SUMMARY
-        print_rows(keys, [[filters.value_of(run, key) for key in keys] for run in found], settings)
-    elif found:
-        print_table(("id", "name", "stage", "status", "time", "summary"), [*map(_row, found)])
-    else:
-        say("No runs match." if history.exists else "No runs yet; try `workbench demo`.")
-    if as_table and settings.limit is None and len(found) == limit:
+        if latest:
+            ids.reverse()
+        if columns:
+            found = runs.listed(history, ids)
+            rows = [[filters.value_of(run, key) for key in columns] for run in found]
+            print_rows(columns, rows, settings)
+        elif settings.csv:
+            print_rows(SUMMARY, runs.summary_rows(history, ids), settings)
+        elif settings.json:
+            print_json_text(runs.summaries_json(history, ids))
+        elif ids:
+            rows = [_row(run) for run in runs.listed(history, ids)]
+            print_table(("id", "name", "stage", "status", "time", "summary"), rows)
+        else:
+            say("No runs match." if history.exists else "No runs yet; try `workbench demo`.")
+    if as_table and settings.limit is None and len(ids) == limit:
         say(f"At most {limit} runs are shown; --limit 0 shows all.")
 
 

@@ -15,7 +15,7 @@ from workbench.history.model import SUMMARY, Run
 _CONDITION = re.compile(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==|=|<|>)\s*(.*?)\s*", re.DOTALL)
 _AGE = re.compile(r"(\d{1,4})([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_COLUMNS = [*(name for name in SUMMARY if name != "tags"), "folder"]
+_COLUMNS = [name for name in SUMMARY if name != "tags"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ def _json_paths(key: str) -> list[tuple[str, list[str]]]:
 
 def value_of(run: Run, key: str) -> Any:
     """What a key stands for in one run, or None."""
-    if key in SUMMARY or key == "folder":
+    if key in SUMMARY:
         return run.relative_folder if key == "folder" else getattr(run, key)
     for column, parts in _json_paths(key):
         value = getattr(run, column)
@@ -100,8 +100,8 @@ def _moment(text: str, *, end_of_day: bool) -> str:
 
 def matching(
     history: History, wanted: Filter, *, sort: str = "id", reverse: bool = False, limit: int = -1
-) -> list[Run]:
-    """The first `limit` in order. Runs without the sort key come last either way."""
+) -> list[int]:
+    """The ids of the first `limit` in order. Runs without the sort key come last either way."""
     conditions = [_condition(history, text) for text in wanted.where]
     for column, values in (("stage", wanted.stage), ("status", wanted.status)):
         if values:
@@ -117,8 +117,9 @@ def matching(
         conditions.append(("created < ?", [_moment(wanted.until, end_of_day=True)]))
     order, order_parameters = expression(history, sort)
     where = " AND ".join(sql for sql, _ in conditions) or "1"
-    return runs.select(
-        history,
-        f"WHERE {where} ORDER BY {order} {'DESC' if reverse else 'ASC'} NULLS LAST LIMIT ?",
+    rows = history.read(
+        f"SELECT id FROM runs WHERE {where} "
+        f"ORDER BY {order} {'DESC' if reverse else 'ASC'} NULLS LAST LIMIT ?",
         [*(value for _, values in conditions for value in values), *order_parameters, limit],
     )
+    return [run_id for (run_id,) in rows]

@@ -65,6 +65,10 @@ class Run:
         return json.loads(self.results_json)
 
     @property
+    def versions(self) -> dict[str, str]:
+        return json.loads(self.versions_json)
+
+    @property
     def tags(self) -> list[str]:
         return json.loads(self.tags_json)
 
@@ -89,19 +93,13 @@ class Run:
         """One of the host's own files in the run's folder: its lock, heartbeat or events."""
         return self.folder / ".state" / name
 
-    def summary(self) -> dict[str, Any]:
-        """The run as `--json` prints it."""
-        return {key: getattr(self, key) for key in SUMMARY} | {
-            "folder": self.relative_folder,
-            "versions": json.loads(self.versions_json),
-        }
-
 
 SUMMARY = (
     *("id", "name", "stage", "status", "cause", "settings", "results", "seed", "tags", "note"),
     *("progress", "host", "device", "threads", "pid", "attempt", "main_file", "fingerprint"),
-    *("created", "started", "finished", "seconds"),
+    *("created", "started", "finished", "seconds", "folder", "versions"),
 )
+"""The keys of a run in `--json` and `--csv`."""
 _COLUMN_OF = {
     "relative_folder": "folder",
     "tags_json": "(SELECT json_group_array(tag) FROM tags WHERE run_id = runs.id)",
@@ -110,6 +108,8 @@ RUN_COLUMNS = ", ".join(
     _COLUMN_OF.get(field.name, f"runs.{field.name.removesuffix('_json')}")
     for field in fields(Run)[1:]
 )
+SUMMARY_COLUMNS = {key: _COLUMN_OF.get(f"{key}_json", f"runs.{key}") for key in SUMMARY}
+JSON_KEYS = {field.name.removesuffix("_json") for field in fields(Run) if "_json" in field.name}
 
 
 @dataclass(frozen=True)

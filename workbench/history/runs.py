@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.errors import ConfigError, suggest
 from workbench.history.database import History
-from workbench.history.model import RUN_COLUMNS, Input, Run
+from workbench.history.model import JSON_KEYS, RUN_COLUMNS, SUMMARY_COLUMNS, Input, Run
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 MAX_NAME = 500
@@ -21,6 +21,34 @@ def select(history: History, clauses: str, parameters: Sequence[Any] = ()) -> li
 def by_ids(history: History, ids: Iterable[int]) -> list[Run]:
     """Those of the runs that still exist, oldest first."""
     return select(history, f"WHERE id {IN_LIST} ORDER BY id", [json.dumps(list(ids))])
+
+
+def _in_order(history: History, columns: str, ids: Iterable[int]) -> list[Any]:
+    asked = "json_each(?) AS asked CROSS JOIN runs ON runs.id = asked.value"
+    return history.read(f"SELECT {columns} FROM {asked}", [json.dumps(list(ids))])
+
+
+def listed(history: History, ids: Iterable[int]) -> list[Run]:
+    """As `by_ids`, but in the order given."""
+    return [Run(history.workspace, *row) for row in _in_order(history, RUN_COLUMNS, ids)]
+
+
+def summary_rows(history: History, ids: Iterable[int]) -> list[Any]:
+    """Each run's values for `SUMMARY`, the nested ones as JSON text."""
+    return _in_order(history, ", ".join(SUMMARY_COLUMNS.values()), ids)
+
+
+def summaries_json(history: History, ids: Iterable[int]) -> str:
+    """The runs as `--json` prints them. SQLite writes it, several times as fast as Python."""
+    pairs = ", ".join(
+        f"'{key}', {f'json({column})' if key in JSON_KEYS else column}"
+        for key, column in SUMMARY_COLUMNS.items()
+    )
+    return f"[{','.join(text for (text,) in _in_order(history, f'json_object({pairs})', ids))}]"
+
+
+def summaries(history: History, found: Iterable[Run]) -> list[dict[str, Any]]:
+    return json.loads(summaries_json(history, (run.id for run in found)))
 
 
 def with_status(history: History, status: str) -> list[Run]:

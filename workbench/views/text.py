@@ -57,6 +57,8 @@ def plural(count: int, noun: str) -> str:
 def value_text(value: Any) -> str:
     """A setting, result or table cell on one line."""
     match value:
+        case str():
+            return one_line(value)
         case None:
             return "–"
         case bool():
