@@ -1,5 +1,6 @@
 """The `workbench` program: finds the command, reads its flags and reports its errors."""
 
+import gc
 import os
 import signal
 import sys
@@ -85,6 +86,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
     if not arguments:
         if not (sys.stdin.isatty() and sys.stdout.isatty()):
             raise ConfigError("the TUI needs a terminal; use `ssh -t`, or see `workbench --help`.")
+        gc.disable()  # until the first screen is up; starting makes little garbage
         from workbench.tui.app import run
 
         run(workspace_folder())

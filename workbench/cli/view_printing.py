@@ -118,7 +118,7 @@ def print_curves(settings: ShowCurves, host: Host) -> None:
 def _curves(
     chart: curves.Chart, options: CurveOptions, palette: Palette, width: int, height: int
 ) -> RenderableType:
-    caption = Text(curves.caption(chart, options), "bold")
+    caption = Text(chart.caption(options), "bold")
     return Group(caption, curves.draw(chart, options, palette, width, height))
 
 

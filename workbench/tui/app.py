@@ -1,7 +1,10 @@
 """The application: the state that every screen shares, and the poll that keeps it current."""
 
+import gc
+import os
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -10,11 +13,12 @@ from textual.binding import Binding, BindingType
 from textual.reactive import var
 from textual.screen import Screen
 
+from workbench.errors import WorkbenchError
 from workbench.history.database import History, Unavailable
 from workbench.tui.jobs import Reader, explain
 from workbench.tui.monitor import Monitor
 from workbench.tui.palette import Actions
-from workbench.tui.themes import DARK, LIGHT
+from workbench.tui.themes import DARK, LIGHT, ON_DARK, ON_LIGHT
 from workbench.views.catalog import Catalog
 from workbench.views.text import clean
 from workbench.workers.control import worker_is_alive
@@ -61,6 +65,7 @@ class Workbench(App[None]):
         self.animation_level = "none"
         self._poller = Reader(self)
         self._failing_since: float | None = None
+        self.ansi_theme_dark, self.ansi_theme_light = ON_DARK, ON_LIGHT
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = DARK.name
@@ -69,9 +74,17 @@ class Workbench(App[None]):
         return Monitor()
 
     def on_load(self) -> None:
-        self.poll()
+        """Read before the first paint, which then needs no second. The poll reports any error."""
+        with suppress(WorkbenchError, OSError), History(self.workspace, patience=0.1) as history:
+            self.set_reactive(Workbench.catalog, self.catalog.refreshed(history))
 
-    def on_mount(self) -> None:
+    def on_ready(self) -> None:
+        if not gc.isenabled():
+            # A full collection takes longer than a key may, so leave out all that starting made.
+            gc.freeze()
+            gc.set_threshold(5000, 10, 100)
+            gc.enable()
+        self.poll()
         self.set_interval(POLL_SECONDS, self.poll)
 
     def on_unmount(self) -> None:
@@ -79,6 +92,8 @@ class Workbench(App[None]):
             self.previewer.close()
 
     def poll(self) -> None:
+        if not (self.is_headless or os.isatty(0)):  # the terminal went without a hang-up signal
+            self.exit()
         self._poller.ask(self._read, self._take, self._troubled)
 
     def _read(self, history: History) -> tuple[Catalog, bool]:

@@ -14,7 +14,7 @@ from workbench.views.text import one_line
 
 MACHINE_SECONDS = 3.0
 _GIB = 2**30
-_LAST = ("app.help", "app.quit", "back")
+_LAST = ("help", "app.quit", "back")
 
 
 class Summary(Widget):

@@ -75,13 +75,16 @@ class Canvas(ScrollView, can_focus=True):
         else:
             self._show(_laid_out(Drawing(Text(explain(error), "red")), max(1, self.size.width)))
 
+    def entitle(self, caption: str) -> None:
+        if caption != self.caption:
+            self.caption = caption
+            self.border_title = Content(" · ".join(filter(None, (self.heading, caption))))
+
     def _show(self, result: tuple[Drawing, list[Strip]] | None) -> None:
         if result is None:
             return
         drawing, lines = result
-        if drawing.caption != self.caption:
-            self.caption = drawing.caption
-            self.border_title = Content(" · ".join(filter(None, (self.heading, self.caption))))
+        self.entitle(drawing.caption)
         old, self.lines = self.lines, lines
         self.virtual_size = Size(0, len(lines))
         top = self.scroll_offset.y
@@ -92,7 +95,7 @@ class Canvas(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y
         line = self.lines[index] if index < len(self.lines) else Strip([])
-        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style)
+        return line.adjust_cell_length(self.size.width).apply_style(self.rich_style).simplify()
 
     @property
     def text(self) -> str:

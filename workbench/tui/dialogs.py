@@ -63,9 +63,11 @@ class Prompt(Dialog[str]):
     @classmethod
     def live(cls, app: App[Any], heading: str, value: str, apply: Callable[[str], object]) -> None:
         """Apply the text as it is typed, and the old one again on cancelling."""
-        app.push_screen(
-            cls(heading, value, apply), lambda text: apply(value if text is None else text)
-        )
+
+        def closed(text: str | None) -> None:
+            apply(value if text is None else text)
+
+        app.push_screen(cls(heading, value, apply), closed)
 
     def content(self) -> ComposeResult:
         yield Entry(self.value)

@@ -1,5 +1,6 @@
 """A declared setting as a line to fill in, with its error beneath it."""
 
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
@@ -21,6 +22,8 @@ from workbench.tui.jobs import app_of
 from workbench.views.command_lines import words
 from workbench.views.states import STYLES, SYMBOLS
 from workbench.views.text import clean, one_line
+
+_FORMS = {"N": "a whole number", "X": "a number"}
 
 
 def plain_field(name: str, default: Any, help: str, **details: Any) -> Field:
@@ -73,6 +76,7 @@ class FieldLine(VerticalGroup):
         self.entry = Entry(as_typed(field, value), name=field.name)
         self.entry.suggester = self.completer
         self.error = ""
+        self._chosen = Static(classes="chosen")
         self._error = Static(classes="error")
         self._error.display = False
         self._label = f"{field.name}{'*' * field.required}".ljust(label_width)
@@ -82,13 +86,26 @@ class FieldLine(VerticalGroup):
     def compose(self) -> ComposeResult:
         with HorizontalGroup():
             yield Static(Content(one_line(self._label)), classes="label")
-            yield self.entry
+            yield HorizontalGroup(self.entry, self._chosen) if self.field.runs else self.entry
             yield Static(Content(one_line(self.field.help)), classes="about")
         yield self._error
 
     def hint(self, value: Any) -> None:
         """Show what a blank line stands for."""
-        self.entry.placeholder = one_line(as_typed(self.field, value) or self.field.placeholder)
+        form = _FORMS.get(self.field.placeholder, self.field.placeholder)
+        self.entry.placeholder = one_line(as_typed(self.field, value) or form)
+
+    def on_mount(self) -> None:
+        self.on_input_changed()
+
+    def on_input_changed(self) -> None:
+        """Say which runs the typed ids stand for."""
+        if self.field.runs:
+            known = app_of(self).catalog.runs
+            ids = (int(word) for word in self.entry.value.split() if re.fullmatch(r"\d{1,9}", word))
+            names = ", ".join(known[run_id].label for run_id in ids if run_id in known)
+            self._chosen.update(Content(one_line(names)))
+            self._chosen.display = bool(names)
 
     def value(self) -> Any:
         """As typed, with `None` for a blank. Raises `ConfigError` for what the field refuses."""

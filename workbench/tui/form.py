@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
@@ -93,19 +92,19 @@ class Form(Screen[Launched | None], Generic[Plan]):
 
     def _say(self, text: str, style: str) -> None:
         self.verdict = text
-        self._verdict.update(Text(text, style))
+        self._verdict.update(Content.styled(text, style))
 
     def _complete_values(self) -> dict[str, Any] | None:
         values = self.fields.values()
         if values is None:
-            self._say("✗ Mend the marked lines.", "red")
+            self._say("✗ Mend the marked lines.", "$error")
         else:
             self.command = self.command_for(values)
             self._command.update(Content(one_line(f"$ {self.command}")))
             required = (name for name, line in self.fields.lines.items() if line.field.required)
             if not (missing := [name for name in required if name not in values]):
                 return values
-            self._say(f"Fill in {', '.join(missing)}.", "yellow")
+            self._say(f"Fill in {', '.join(missing)}.", "$warning")
         self.show_plan(None)
         return None
 
@@ -117,7 +116,7 @@ class Form(Screen[Launched | None], Generic[Plan]):
         def planned(plan: Plan) -> None:
             if typed == self.fields.typed and not self._starting:
                 self.show_plan(plan)
-                self._say(f"✓ {self.outcome(plan)} Press ctrl+s to start.", "green")
+                self._say(f"✓ {self.outcome(plan)} Press ctrl+s to start.", "$success")
 
         def refused(error: Exception) -> None:
             if typed == self.fields.typed and not self._starting:
@@ -130,7 +129,7 @@ class Form(Screen[Launched | None], Generic[Plan]):
         self._starting = False
         self.show_plan(None)
         self.fields.blame(explain(error))
-        self._say(f"✗ {explain(error)}", "red")
+        self._say(f"✗ {explain(error)}", "$error")
 
     def action_start(self) -> None:
         if self._starting or (values := self._complete_values()) is None:

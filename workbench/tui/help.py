@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from rich.console import Group, RenderableType
+from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -33,16 +34,14 @@ class Help(Page):
         yield Canvas(lambda _, size: Drawing(self._body(size.width)), "Keys")
 
     def _body(self, width: int) -> RenderableType:
-        from rich.table import Table
-
         key_width = max(len(key) for _, entries in self._sections for key, _ in entries)
         columns: list[list[RenderableType]] = [[] for _ in range(max(1, width // _COLUMN))]
-        heights = [0] * len(columns)
+        total, above = sum(len(entries) + 2 for _, entries in self._sections), 0
         for place, entries in self._sections:
             rows = [(Text(key.ljust(key_width), "bold cyan"), Text(what)) for key, what in entries]
-            lowest = heights.index(min(heights))
-            columns[lowest] += [Text(place, "bold"), labelled(rows), Text()]
-            heights[lowest] += len(rows) + 2
+            column = columns[(above + len(rows) // 2) * len(columns) // total]
+            column += [Text(place, "bold"), labelled(rows), Text()]
+            above += len(rows) + 2
         grid = Table.grid(expand=True, padding=(0, 2, 0, 0))
         for _ in columns:
             grid.add_column(ratio=1)

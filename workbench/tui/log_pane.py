@@ -16,6 +16,8 @@ from workbench.tui.jobs import Reader, app_of
 from workbench.tui.panes import Pane
 from workbench.tui.run_list import Selection
 from workbench.views import log_file
+from workbench.views.catalog import Catalog
+from workbench.views.layout import found_in
 from workbench.views.states import STYLES
 from workbench.views.text import clean, one_line
 
@@ -60,6 +62,11 @@ class LogPane(Pane):
     def subject(self, selection: Selection) -> object:
         return selection.current
 
+    def notice(self, old: Catalog, new: Catalog) -> None:
+        before, now = old.runs.get(self.selection.current or 0), self.run
+        if before and now and (before.status, before.name) != (now.status, now.name):
+            self.redraw()
+
     def select(self, selection: Selection) -> None:
         if selection.current != self.selection.current:
             self.end = None
@@ -68,7 +75,13 @@ class LogPane(Pane):
     def draw(self, history: History, size: Size) -> Drawing | None:
         run, paused_at = self.run, self.end
         total = log_file.size(run.log) if run else 0
-        state = run and (run.id, run.label, run.status), paused_at, total, self.wanted, size
+        state = (
+            run and (run.id, run.label, run.status, run.cause),
+            paused_at,
+            total,
+            self.wanted,
+            size,
+        )
         if state == self.drawn:
             return None
         self.drawn = state
@@ -80,11 +93,7 @@ class LogPane(Pane):
         room = max(1, size.height - len(above))
         lines: list[Text] = []
         for line in log_file.lines_before(run.log, end, room):
-            text = Text(line)
-            text.highlight_words(
-                [self.wanted] if self.wanted else [], "reverse", case_sensitive=False
-            )
-            lines += text.wrap(self.app.console, size.width)
+            lines += found_in(Text(line), self.wanted).wrap(self.app.console, size.width)
         if not total:
             lines = [Text(_why_no_log(run), "dim")]
         mode = "following" if paused_at is None else f"paused at {end / max(1, total):.0%}"

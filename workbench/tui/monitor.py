@@ -31,17 +31,13 @@ _SETTLE_SECONDS = 0.08
 class Monitor(Managing):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "new", "new", tooltip="Start a recipe or a stage"),
-        Binding(
-            "c", "clone", "clone", show=False, tooltip="Start from a copy of the run's settings"
-        ),
         Binding("z", "zoom", "zoom", tooltip="Give the pane the whole screen, or take it back"),
-        Binding("p", "preview", "preview", show=False, tooltip="Preview the noise before training"),
-        Binding("l", "lexicon", "lexicon", show=False, tooltip="Browse the lexicon"),
-        Binding("colon", "query", "query", show=False, tooltip="Ask the history in SQL"),
-        Binding("a", "app.script", "script", show=False, tooltip="Switch Latin and Arabic script"),
-        Binding(
-            "tab", "turn(1)", show=False, tooltip="Go to the next pane; 1 to 5 go straight there"
-        ),
+        Binding("c", "clone", "clone", tooltip="Start from a copy of the run's settings"),
+        Binding("p", "preview", "preview", tooltip="Preview the noise before training"),
+        Binding("l", "lexicon", "lexicon", tooltip="Browse the lexicon"),
+        Binding("colon", "query", "query", tooltip="Ask the history in SQL"),
+        Binding("a", "app.script", show=False, tooltip="Switch between Latin and Arabic script"),
+        Binding("tab", "turn(1)", show=False, tooltip="Go to the next pane; 1 to 5 choose one"),
         Binding("shift+tab", "turn(-1)", show=False),
         *(Binding(str(number + 1), f"pane({number})", show=False) for number in range(5)),
         Binding("escape", "retreat", show=False, tooltip="Leave the zoom, the pane or the filter"),
@@ -55,6 +51,8 @@ class Monitor(Managing):
         self.views: list[Pane] = [self.curves, self.scores, self.samples, self.logs]
         self.panes: list[Widget] = [self.runs, *self.views]
         self.zoomed = False
+        self._has_failed = False
+        """Whether the current run has, so that its cause and log come before any other pane."""
         self._current: Widget = self.runs
         self._beside: Pane = self.curves
         self._columns = [
@@ -79,16 +77,15 @@ class Monitor(Managing):
     def _arrange(self) -> None:
         width, height = self.app.size
         roomy = width >= ROOM_FOR_ALL[0] and height >= ROOM_FOR_ALL[1]
-        shown = self.panes if roomy else [self.runs, self._beside]
+        beside = self.logs if self._has_failed and self._current is self.runs else self._beside
+        shown = self.panes if roomy else [self.runs, beside]
         if self.zoomed or height < 12:
             shown = [self._current]
         self.set_class(not roomy, "compact")
         for pane in self.panes:
             pane.display = pane in shown
         for column in self._columns:
-            members = [pane for pane in shown if pane.parent is column]
-            column.display = bool(members)
-            column.set_class(len(members) > 1, "shared")
+            column.display = any(pane.parent is column for pane in shown)
         for view in self.views:
             view.name_others([] if roomy else [v.HEADING for v in self.views if v is not view])
 
@@ -130,7 +127,7 @@ class Monitor(Managing):
             self._awaited = None
         for view in self.views:
             view.notice(old, catalog)
-        self._select()
+        self.on_rows_moved()
 
     def on_rows_moved(self) -> None:
         """The panes wait for the cursor to settle, so that holding a key draws only the list."""
@@ -138,6 +135,10 @@ class Monitor(Managing):
 
     def _select(self) -> None:
         selection = self.runs.selection
+        has_failed = self.runs.run is not None and self.runs.run.status in ("failed", "lost")
+        if has_failed != self._has_failed:
+            self._has_failed = has_failed
+            self._arrange()
         for view in self.views:
             view.select(selection)
 

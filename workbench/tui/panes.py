@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from rich.console import Group
 from rich.text import Text
@@ -19,12 +19,15 @@ from workbench.views.catalog import Catalog
 from workbench.views.curve_options import CurveOptions
 from workbench.views.palette import Palette
 
+if TYPE_CHECKING:
+    from workbench.views.curves import Chart
+
 Option = TypeVar("Option")
 
 
 def after(current: Option | None, options: Sequence[Option], step: int = 1) -> Option:
     """The next in a ring; an unknown one counts as the first."""
-    position = options.index(current) if current in options else 0  # type: ignore[arg-type]
+    position = options.index(current) if current in options else 0
     return options[(position + step) % len(options)]
 
 
@@ -32,6 +35,7 @@ class Pane(Canvas):
     def __init__(self) -> None:
         super().__init__()
         self.selection = Selection()
+        self._has_begun = False
 
     def name_others(self, headings: Sequence[str]) -> None:
         """Say on the frame which panes there is no room for."""
@@ -39,8 +43,13 @@ class Pane(Canvas):
 
     def select(self, selection: Selection) -> None:
         old, self.selection = self.selection, selection
-        if self.subject(selection) != self.subject(old):
+        if not self._has_begun or self.subject(selection) != self.subject(old):
+            self._has_begun = True
             self.redraw()
+
+    def redraw(self) -> None:
+        if self._has_begun:
+            super().redraw()
 
     def subject(self, selection: Selection) -> object:
         """The part of a selection on which the drawing depends."""
@@ -73,33 +82,37 @@ class CurvesPane(Pane):
     def __init__(self) -> None:
         super().__init__()
         self.options = CurveOptions()
-        self._metrics: list[str] = []
+        self._chart: Chart | None = None
         self._palette = Palette()
 
     def draw(self, history: History, size: Size) -> Drawing | None:
         from workbench.views import curves  # numpy and plotext would delay the first paint
 
         options = self.options
-        chart = curves.gather(history, self.selection.ids, options)
+        chart = self._chart = curves.gather(history, self.selection.ids, options)
         state = options, size, chart and chart.version
         if state == self.drawn:
             return None
         self.drawn = state
         if chart is None:
             return empty("No curves here. Move to a training run, or mark some with space.")
-        self._metrics = chart.metrics
         body = curves.draw(chart, options, self._palette, size.width, size.height)
-        return Drawing(body, curves.caption(chart, options))
+        return Drawing(body, chart.caption(options))
 
     def action_metric(self, step: int) -> None:
-        if self._metrics:
-            self._change(metric=after(self.options.metric, self._metrics, step))
+        if self._chart:
+            self._change(metric=after(self.options.metric, self._chart.metrics, step))
 
     def action_next(self, name: str) -> None:
         self._change(**{name: after(getattr(self.options, name), self._RINGS[name])})
 
     def _change(self, **changes: Any) -> None:
         self.options = replace(self.options, **changes)
+        if self._chart:  # the title answers at once, however long the curves are
+            metric = self.options.metric if self.options.metric in self._chart.metrics else None
+            chart = replace(self._chart, metric=metric or self._chart.metric)
+            self.entitle(chart.caption(self.options))
+        self.drawn = None
         self.redraw()
 
 
@@ -133,7 +146,7 @@ class ScoresPane(Pane):
             candidates = systems.below(history, asked)
         self.contests = systems.contests(history, candidates)
         if not self.contests:
-            return empty("Nothing is scored yet. Mark runs with space, or press n to score one.")
+            return empty("No scores here yet. Move to a scored run, or press n to start one.")
         from workbench.views.comparison import comparison
 
         return Drawing(comparison(history, self.contests, self.baseline))
@@ -156,8 +169,8 @@ class SamplesPane(Pane):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right,d", "turn(1)", "next", key_display="d", tooltip="Show the next sentence"),
         Binding("left,D", "turn(-1)", "back", show=False, tooltip="Show the previous sentence"),
-        Binding("a", "app.script", "script", tooltip="Switch between Latin and Arabic script"),
-        Binding("p", "screen.preview", "preview", tooltip="Try other rates or your own sentence"),
+        Binding("a", "app.script", "script"),
+        Binding("p", "screen.preview", "preview"),
     ]
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from textual.widgets import Static
 from workbench.history.query import query
 from workbench.records import Table
 from workbench.tui.dialogs import Entry
-from workbench.tui.jobs import Reader, explain
+from workbench.tui.jobs import Reader, app_of, explain
 from workbench.tui.tables import TablePage
 
 MAX_ROWS = 10_000
@@ -87,4 +87,5 @@ class QueryScreen(TablePage):
     def _answered(self, table: Table) -> None:
         more = f"Only the first {MAX_ROWS:,} rows are here; `workbench query` prints all."
         self._say(more if len(table.rows) > MAX_ROWS else "", "dim")
-        self.show(Table(table.columns or ["result"], table.rows[:MAX_ROWS]), "Result")
+        heading = "Result" + " · may include synthetic runs" * bool(app_of(self).catalog.synthetic)
+        self.show(Table(table.columns or ["result"], table.rows[:MAX_ROWS]), heading)

@@ -120,7 +120,7 @@ class Rows(ScrollView, can_focus=True):
             style = self.get_component_rich_style("rows--cursor")
             if self.app.no_color:
                 strip = Strip(Segment.apply_style(strip, post_style=Style(reverse=True)))
-        return strip.apply_style(style)
+        return strip.apply_style(style).simplify()
 
 
 class Lines(Rows):

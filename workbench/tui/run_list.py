@@ -95,12 +95,12 @@ class RunList(Rows):
         self.catalog = catalog
         self.marks = {run_id: None for run_id in self.marks if run_id in catalog.runs}
         if regrouped or self.wanted or SORTS[self.sort] or not self.rows:
-            self.arrange()
+            self.relist()
         else:
             self._measure()
             self.repaint_changed()
 
-    def arrange(self, to: Row | None = None) -> None:
+    def relist(self, to: Row | None = None) -> None:
         """List the rows again, with the cursor on `to` or else where it was."""
         row, old = to or self.row, self.cursor
         self.rows = self.catalog.rows(self.wanted, self.sort, self.folded)
@@ -125,14 +125,14 @@ class RunList(Rows):
             if row.run_id in members if row.run_id else group == row.group:
                 self.wanted = ""
                 self.folded.discard(group)
-                self.arrange(Row(group, row.run_id))
+                self.relist(Row(group, row.run_id))
                 return True
         return False
 
     def filter(self, wanted: str) -> None:
         if wanted != self.wanted:
             self.wanted = wanted
-            self.arrange(self.row)
+            self.relist(self.row)
 
     def action_filter(self) -> None:
         heading = "Filter by name, stage, state, tag or note; -word leaves out"
@@ -189,12 +189,12 @@ class RunList(Rows):
     def action_sort(self) -> None:
         orders = list(SORTS)
         self.sort = orders[(orders.index(self.sort) + 1) % len(orders)]
-        self.arrange(self.row)
+        self.relist(self.row)
 
     def action_fold(self, folded: bool) -> None:
         if self.row and folded != (self.row.group in self.folded):
             self.folded ^= {self.row.group}
-            self.arrange(Row(self.row.group))
+            self.relist(Row(self.row.group))
 
     def action_open(self) -> None:
         if self.run:

@@ -11,6 +11,7 @@ from workbench.recipes.plan import Planned, Planner, submit
 from workbench.settings import convert, describe
 from workbench.stage import Stage
 from workbench.tui.form import Form
+from workbench.tui.jobs import app_of
 from workbench.views.catalog import SINGLE, Row
 from workbench.views.command_lines import command, flags
 from workbench.views.launch_options import LaunchOptions
@@ -78,6 +79,8 @@ class StageForm(Form[Planned]):
         from workbench.tui.preview import PreviewScreen
         from workbench.views.previews import Trial
 
-        if (values := self.fields.values()) is not None:
+        if (values := self.fields.values()) is None:
+            app_of(self).tell("Mend the marked lines first.")
+        else:
             trial = Trial(self.stage.name, "", self._split(values)[0])
             self.app.push_screen(PreviewScreen([trial]), self.fields.fill)

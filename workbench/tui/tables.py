@@ -35,7 +35,7 @@ class TableRows(Rows):
     def __init__(self) -> None:
         super().__init__(classes="pane")
         self.rows: Sequence[Sequence[Cell]] = ()
-        self.grid = tables.Grid({}, ())
+        self.grid = tables.Grid({}, (), 0)
 
     def show(self, grid: tables.Grid, rows: Sequence[Sequence[Cell]], cursor: int) -> None:
         self.grid, self.rows = grid, rows
@@ -72,19 +72,22 @@ class TablePage(Page):
     def on_mount(self) -> None:
         self.watch(self.app, "second_spelling", lambda: self._arrange(self.list.cursor), init=False)
 
+    def on_resize(self) -> None:
+        self._arrange(self.list.cursor)
+
     def show(self, table: Table, heading: str) -> None:
         self.table, self.heading, self.wanted, self.order = table, heading, "", None
         self.list.scroll_home(animate=False)
         self._arrange()
 
     def _arrange(self, cursor: int = 0) -> None:
-        table, wanted, order = self.table, self.wanted, self.order
+        table, wanted, order, room = self.table, self.wanted, self.order, self.app.size.width - 5
         columns = tables.shown_columns(table.columns, app_of(self).second_spelling)
 
         def arranged(_: History) -> tuple[tables.Grid, Sequence[Sequence[Cell]]]:
             rows = tables.search(table, wanted)
             rows = tables.sort(rows, columns[order]) if order else rows
-            return tables.Grid(columns, rows), rows
+            return tables.Grid(columns, rows, room), rows
 
         def show(found: tuple[tables.Grid, Sequence[Sequence[Cell]]]) -> None:
             count = plural(len(found[1]), "row")

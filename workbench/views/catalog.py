@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from workbench.history import curves, overview, runs
@@ -41,6 +40,7 @@ class Row(NamedTuple):
 class Catalog:
     stamp: Stamp | None = None
     runs: Mapping[int, Run] = field(default_factory=dict)
+    states: Counter[str] = field(default_factory=Counter)
     groups: Mapping[str, Mapping[int, str]] = field(default_factory=dict)
     """The runs of each experiment with their labels; the group with the newest run comes first."""
     synthetic: Set[int] = frozenset()
@@ -56,21 +56,27 @@ class Catalog:
             return self
         fresh = {run.id: run for run in runs.changed_since(history, old.changed)}
         known = {**self.runs, **fresh}
-        if len(known) != new.runs or max(known, default=0) != new.last_run:
-            known = fresh = {run.id: run for run in runs.changed_since(history)}
+        if len(known) != new.runs:  # some were deleted, or came while the others were read
+            alive = overview.ids(history)
+            fresh |= {run.id: run for run in runs.by_ids(history, alive.difference(known))}
+            known = {i: run for i, run in (known | fresh).items() if i in alive}
+            fresh = {i: run for i, run in fresh.items() if i in alive}
         speeds = {
-            run.id: curves.last_value(history, run.id, "tokens_per_second")
-            for run in known.values()
-            if run.status == "running"
+            i: curves.last_value(history, i, "tokens_per_second")
+            for i in {*self.speeds, *fresh}
+            if i in known and known[i].status == "running"
         }
-        if known.keys() == self.runs.keys() and old.last_experiment == new.last_experiment:
-            return Catalog(new, known, self.groups, self.synthetic, speeds, list(fresh))
-        groups = _groups(overview.labels(history), known)
-        return Catalog(new, known, groups, overview.synthetic(history), speeds, list(fresh))
-
-    @cached_property
-    def states(self) -> Counter[str]:
-        return Counter(run.status for run in self.runs.values())
+        is_new = any(run_id not in self.runs for run_id in fresh)
+        if is_new or len(known) != len(self.runs) or old.last_experiment != new.last_experiment:
+            states = Counter[str](run.status for run in known.values())
+            groups, synthetic = (
+                _groups(overview.labels(history), known),
+                overview.synthetic(history),
+            )
+            return Catalog(new, known, states, groups, synthetic, speeds, list(fresh))
+        states = self.states + Counter(run.status for run in fresh.values())
+        states -= Counter(self.runs[run_id].status for run_id in fresh)
+        return Catalog(new, known, states, self.groups, self.synthetic, speeds, list(fresh))
 
     def label(self, group: str, run: Run) -> str:
         """Its label in the recipe, unless somebody has given it a name of their own."""

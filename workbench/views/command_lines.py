@@ -54,7 +54,7 @@ def asked_for(history: History, stage: Stage, run: Run) -> dict[str, Any]:
     resolve = stage.resolve or (lambda settings: settings)
     with suppress(TypeError, KeyError):  # the stage has gained or lost a setting since
         whole = fewer = build_settings(stage.settings, upstream.settings, upstream.inputs)
-        for name in reversed(fields):
+        for name in reversed(list(fields)):
             if name in given and not (fields[name].required or fields[name].is_input):
                 without = replace(fewer, **{name: fields[name].default})
                 with suppress(WorkbenchError):

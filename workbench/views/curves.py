@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from rich.console import Group, RenderableType
@@ -51,6 +52,19 @@ class Chart:
         ends = [(c.subject.run.id, c.subject.name, len(c.x), c.y[-1:].tobytes()) for c in every]
         return self.metrics, self.left_out, ends
 
+    def caption(self, options: CurveOptions) -> str:
+        """Such as `valid_ppl by step · log`."""
+        every = (curve for panel in self.panels.values() for curve in panel)
+        notes = {
+            "log": options.log,
+            f"smoothed {options.smooth:.0%}": options.smooth,
+            f"first {options.skip:.0%} hidden": options.skip,
+            f"{plural(self.left_out, 'run')} left out": self.left_out,
+            "synthetic": any(curve.subject.synthetic for curve in every),
+        }
+        shown = [note for note, applies in notes.items() if applies]
+        return " · ".join([f"{one_line(self.metric)} by {options.axis}", *shown])
+
 
 def gather(history: History, ids: Sequence[int], options: CurveOptions) -> Chart | None:
     """The curves of these runs and of those they were made from; `None` if there are none."""
@@ -84,81 +98,99 @@ def _epochs(
     return np.full(len(steps), np.nan)
 
 
-def caption(chart: Chart, options: CurveOptions) -> str:
-    """Such as `valid_ppl by step · log`."""
-    every = (curve for panel in chart.panels.values() for curve in panel)
-    notes = {
-        "log": options.log,
-        f"smoothed {options.smooth:.0%}": options.smooth,
-        f"first {options.skip:.0%} hidden": options.skip,
-        f"{plural(chart.left_out, 'run')} left out": chart.left_out,
-        "synthetic": any(curve.subject.synthetic for curve in every),
-    }
-    shown = [note for note, applies in notes.items() if applies]
-    return " · ".join([f"{one_line(chart.metric)} by {options.axis}", *shown])
-
-
 def draw(
     chart: Chart, options: CurveOptions, palette: Palette, width: int, height: int
 ) -> RenderableType:
-    """A grid of panels that fills the given size, or more lines where that is too small."""
+    """A grid of panels that fills the given size, or more lines where that is too small.
+
+    Each panel has a legend with the best values. Without room for that, they share one of names.
+    """
     looks = palette.looks(c.subject.family for panel in chart.panels.values() for c in panel)
     rows = -(-len(chart.panels) // max(1, (width + _GAP) // (MIN_PANEL_WIDTH + _GAP)))
     across = -(-len(chart.panels) // rows)
     panel_width = max(8, (width + _GAP) // across - _GAP)
+    parts = {
+        key: _lines(chart.metric, panel, options, looks) for key, panel in chart.panels.items()
+    }
+    legends = {key: flow(map(_in_full, found), panel_width) for key, (_, found) in parts.items()}
+    shared: list[Text] = []
+    if max(map(len, legends.values())) > max(2, height // rows // 4):
+        entries = [entry for _, found in parts.values() for entry in found]
+        shared = _shared_legend(entries, width, max(2, height // 4))
+        legends = {key: [] for key in legends}
+    panel_height = (height - len(shared)) // rows - max(map(len, legends.values()))
     drawn = [
-        _panel(
-            one_line(" · ".join(filter(None, key))),
-            *_lines(chart.metric, panel, options, looks),
-            options,
-            (panel_width, height // rows),
-        )
-        for key, panel in chart.panels.items()
+        _panel(key, lines, legends[key], options, (panel_width, panel_height))
+        for key, (lines, _) in parts.items()
     ]
     grid = Table.grid(padding=(0, _GAP, 0, 0))
     for _ in range(across):
         grid.add_column(width=panel_width)
     for start in range(0, len(drawn), across):
         grid.add_row(*drawn[start : start + across])
-    return grid
+    return Group(grid, *shared)
+
+
+class _Entry(NamedTuple):
+    name: Text
+    best: str
+    warning: str
+
+
+def _in_full(entry: _Entry) -> Text:
+    return Text.assemble(entry.name, entry.best, (entry.warning, "red"))
+
+
+def _shared_legend(entries: list[_Entry], width: int, most: int) -> list[Text]:
+    worst = {entry.name.plain: entry for entry in entries}
+    worst |= {entry.name.plain: entry for entry in entries if entry.warning}
+    items = [_in_full(entry._replace(best="")) for entry in worst.values()]
+    rows, listed = flow(items, width), len(items)
+    while len(rows) > most:
+        listed -= 1
+        rows = flow([*items[:listed], Text(f"+{len(items) - listed} more", "dim")], width)
+    return rows
 
 
 def _lines(
     metric: str, panel: list[Curve], options: CurveOptions, looks: dict[str, Look]
-) -> tuple[list[Line], list[Text]]:
+) -> tuple[list[Line], list[_Entry]]:
     """What can be drawn of each curve, and its entry in the legend."""
     choose = next((best for word, best in _BEST.items() if word in metric.lower()), None)
-    end = max((c.x[np.isfinite(c.x)].max(initial=0) for c in panel), default=0)
+    end = max((c.x[-1] for c in panel if len(c.x) and np.isfinite(c.x[-1])), default=0)
     lines, legend = [], []
     for curve in panel:
         look = looks[curve.subject.family]
-        entry = Text.assemble((f"{look.symbol} {curve.subject.name}", look.style))
+        name, figure = Text.assemble((f"{look.symbol} {curve.subject.name}", look.style)), ""
         is_finite = np.isfinite(curve.y)
         usable = is_finite & np.isfinite(curve.x) & ((curve.y > 0) | (not options.log))
-        x, y = curve.x[usable], curve.y[usable]
+        x, y = (curve.x, curve.y) if usable.all() else (curve.x[usable], curve.y[usable])
         if len(y):
             best = int(choose(y)) if choose else len(y) - 1
-            entry.append(f" {number(float(y[best]))}")
-            shown = x >= options.skip * end if options.skip else np.full(len(x), True)
-            if shown.any():
+            figure = f" {number(float(y[best]))}"
+            first = int(np.argmax(x >= options.skip * end)) if options.skip else 0
+            if x[-1] >= options.skip * end:
                 smoothed = series.smooth(y, options.smooth) if options.smooth else y
-                mark = (x[best], y[best]) if shown[best] else None
-                lines.append(Line(x[shown], smoothed[shown], look, mark))
-        if not is_finite.all():
-            entry.append(f" {np.count_nonzero(~is_finite):,} not finite", "red")
-        legend.append(entry)
+                mark = (x[best], y[best]) if best >= first else None
+                lines.append(Line(x[first:], smoothed[first:], look, mark))
+        lost = np.count_nonzero(~is_finite)
+        legend.append(_Entry(name, figure, f" {lost:,} not finite" if lost else ""))
     return lines, legend
 
 
 def _panel(
-    title: str, lines: list[Line], legend: list[Text], options: CurveOptions, size: tuple[int, int]
+    key: tuple[str, str],
+    lines: list[Line],
+    legend: list[Text],
+    options: CurveOptions,
+    size: tuple[int, int],
 ) -> RenderableType:
     width, height = size
-    rows = flow(legend, width)
-    for row in rows:
+    title = one_line(" · ".join(filter(None, key)))
+    for row in legend:
         row.truncate(width, overflow="ellipsis")
     x_text = duration if options.axis == "time" else short_number
     picture = Text(f"nothing to draw by {options.axis}", "dim")
     if lines:
-        picture = plot(lines, width, max(5, height - 1 - len(rows)), log=options.log, x_text=x_text)
-    return Group(Text(title, "bold", no_wrap=True, overflow="ellipsis"), picture, *rows)
+        picture = plot(lines, width, max(5, height - 1), log=options.log, x_text=x_text)
+    return Group(Text(title, "bold", no_wrap=True, overflow="ellipsis"), picture, *legend)

@@ -52,3 +52,10 @@ def labelled(entries: Iterable[Sequence[Text]]) -> Table:
         grid.add_row(*row)
     grid.expand = True
     return grid
+
+
+def found_in(text: Text, wanted: str) -> Text:
+    """With each match of a search reversed."""
+    if wanted:
+        text.highlight_words([wanted], "reverse", case_sensitive=False)
+    return text

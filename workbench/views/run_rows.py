@@ -31,14 +31,15 @@ def heading(catalog: Catalog, group: str, *, folded: bool) -> Text:
     text.append(one_line(group) or "single runs", "bold")
     if group and not catalog.synthetic.isdisjoint(members):
         text.append(" synthetic", "yellow")
-    states = Counter(catalog.runs[run_id].status for run_id in members)
+    states = Counter[str](catalog.runs[run_id].status for run_id in members)
     return Text.assemble(text, "  ", tally(states, words=False))
 
 
 def line(catalog: Catalog, group: str, run: Run, name_width: int, width: int) -> Text:
     name = Text(one_line(catalog.label(group, run)))
     state = Text.assemble((SYMBOLS[run.status], STYLES[run.status]), " ")
-    text = Text.assemble(state, fitted(name, name_width + 1), " ")
+    digits = len(str(catalog.stamp.last_run)) if catalog.stamp else 0
+    text = Text.assemble((f"{run.id:{digits}} ", "dim"), state, fitted(name, name_width + 1), " ")
     if not group and run.id in catalog.synthetic:
         text.append("synthetic ", "yellow")
     text.append_text(_detail(run, catalog.speeds.get(run.id), width - text.cell_len))
@@ -74,5 +75,5 @@ def _progress(run: Run, speed: float | None, room: int) -> Text:
     cells = min(_BAR, room - text.cell_len - 1)
     if run.progress is not None and cells >= 4:
         filled = round(cells * min(1, max(0, run.progress)))
-        text = Text.assemble(("█" * filled, "cyan"), ("░" * (cells - filled), "dim"), " ", text)
+        text = Text.assemble(("━" * filled, "cyan"), ("┄" * (cells - filled), "dim"), " ", text)
     return text.append(f"  {one_line(run.progress_note)}" if run.progress_note else "", "dim")

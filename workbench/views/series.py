@@ -32,7 +32,8 @@ def load(history: History, run: Run, name: str) -> np.ndarray:
                 blocks.append(np.array(rows, dtype=np.float64))
             if len(rows) < _ROWS_AT_ONCE:
                 break
-        points = _remembered[key] = np.concatenate(blocks) if blocks[1:] else known
+        points = np.asfortranarray(np.concatenate(blocks)) if blocks[1:] else known
+        _remembered[key] = points
         while sum(map(len, _remembered.values())) > max(_REMEMBERED_POINTS, len(points)):
             _remembered.popitem(last=False)
         return points

@@ -8,11 +8,12 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from workbench.records import Cell, Table
-from workbench.views.layout import fitted, labelled
+from workbench.views.layout import fitted, found_in, labelled
 from workbench.views.text import one_line, value_text
 
 _SECOND = "_latin"
-_WIDEST = 40
+_WIDEST = 100
+_ROOM_FOR_TEXT = 24
 _MEASURED_ROWS = 500
 
 
@@ -62,9 +63,9 @@ def _is_numeric(rows: Sequence[Sequence[Cell]], column: int) -> bool:
 
 
 class Grid:
-    """Sets rows out in columns whose widths suit the first of them."""
+    """Sets rows out in columns whose widths suit the first of them, and the room if it can."""
 
-    def __init__(self, columns: dict[str, int], rows: Sequence[Sequence[Cell]]) -> None:
+    def __init__(self, columns: dict[str, int], rows: Sequence[Sequence[Cell]], room: int) -> None:
         self.columns = columns
         first = rows[:_MEASURED_ROWS]
         self._right = [_is_numeric(first, position) for position in columns.values()]
@@ -76,6 +77,10 @@ class Grid:
             if self._right[place]:  # a number must never be cut, wherever it stands
                 longest = max((len(_cut(row[position])) for row in rows), default=0)
                 self._widths[place] = max(self._widths[place], min(_WIDEST, longest))
+        room -= 2 * len(columns) - 1
+        for widest in range(_WIDEST, _ROOM_FOR_TEXT - 1, -1):
+            if sum(self._widths) > room:
+                self._widths = [min(width, widest) for width in self._widths]
         self.width = sum(self._widths) + 2 * len(self._widths) - 2
 
     def header(self) -> Text:
@@ -109,8 +114,7 @@ def whole_row(columns: dict[str, int], row: Sequence[Cell], wanted: str = "") ->
                 if word in short:
                     text.stylize("bold underline", start, start + len(word))
                 start += len(word) + 1
-        text.highlight_words([wanted] if wanted else [], "reverse", case_sensitive=False)
-        entries.append((Text(name, "dim"), text))
+        entries.append((Text(name, "dim"), found_in(text, wanted)))
     return labelled(entries)
 
 
