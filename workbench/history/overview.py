@@ -47,10 +47,6 @@ def stamp(history: History) -> Stamp:
     return Stamp(*rows[0]) if rows else Stamp()
 
 
-def ids(history: History) -> set[int]:
-    return {run_id for (run_id,) in history.read("SELECT id FROM runs")}
-
-
 def labels(history: History) -> dict[str, dict[int, str]]:
     """For each experiment's last revision, the label of each run, in the recipe's order."""
     found: dict[str, dict[int, str]] = defaultdict(dict)

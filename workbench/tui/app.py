@@ -124,8 +124,9 @@ class Workbench(App[None]):
         self.notify(explain(error), severity="error", timeout=10, markup=False)
 
     def copy(self, command: str) -> None:
-        self.copy_to_clipboard(clean(command))
-        self.tell("Sent the command to the terminal's clipboard.")
+        if command:
+            self.copy_to_clipboard(clean(command))
+            self.tell("Sent the command to the terminal's clipboard.")
 
     def action_help(self) -> None:
         from workbench.tui.help import Help

@@ -96,11 +96,11 @@ class Form(Screen[Launched | None], Generic[Plan]):
 
     def _complete_values(self) -> dict[str, Any] | None:
         values = self.fields.values()
+        self.command = "" if values is None else self.command_for(values)
+        self._command.update(Content(one_line(self.command and f"$ {self.command}")))
         if values is None:
             self._say("✗ Mend the marked lines.", "$error")
         else:
-            self.command = self.command_for(values)
-            self._command.update(Content(one_line(f"$ {self.command}")))
             required = (name for name, line in self.fields.lines.items() if line.field.required)
             if not (missing := [name for name in required if name not in values]):
                 return values

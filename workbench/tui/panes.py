@@ -22,6 +22,8 @@ from workbench.views.palette import Palette
 if TYPE_CHECKING:
     from workbench.views.curves import Chart
 
+LIVE_SECONDS = 4.0
+"""How far a pane may lag behind a run that reports progress all the time."""
 Option = TypeVar("Option")
 
 
@@ -35,7 +37,7 @@ class Pane(Canvas):
     def __init__(self) -> None:
         super().__init__()
         self.selection = Selection()
-        self._has_begun = False
+        self._has_begun = self._is_due = False
 
     def name_others(self, headings: Sequence[str]) -> None:
         """Say on the frame which panes there is no room for."""
@@ -58,8 +60,16 @@ class Pane(Canvas):
     def notice(self, old: Catalog, new: Catalog) -> None:
         """Redraw if a run has changed that the selected ones may have been made from."""
         last = max(self.selection.ids, default=0)  # a run is younger than its inputs
-        if any(run_id <= last for run_id in new.changed):
+        changed = [run_id for run_id in new.changed if run_id <= last]
+        if any(new.runs[run_id].status != "running" for run_id in changed):
             self.redraw()
+        elif changed and not self._is_due:
+            self._is_due = True
+            self.set_timer(LIVE_SECONDS, self._catch_up)
+
+    def _catch_up(self) -> None:
+        self._is_due = False
+        self.redraw()
 
 
 class CurvesPane(Pane):

@@ -56,11 +56,9 @@ class Catalog:
             return self
         fresh = {run.id: run for run in runs.changed_since(history, old.changed)}
         known = {**self.runs, **fresh}
-        if len(known) != new.runs:  # some were deleted, or came while the others were read
-            alive = overview.ids(history)
-            fresh |= {run.id: run for run in runs.by_ids(history, alive.difference(known))}
-            known = {i: run for i, run in (known | fresh).items() if i in alive}
-            fresh = {i: run for i, run in fresh.items() if i in alive}
+        if len(known) != new.runs or max(known, default=0) != new.last_run:
+            # After a deletion, `changed` can take a value that it has had before.
+            known = fresh = {run.id: run for run in runs.changed_since(history)}
         speeds = {
             i: curves.last_value(history, i, "tokens_per_second")
             for i in {*self.speeds, *fresh}

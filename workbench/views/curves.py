@@ -114,7 +114,8 @@ def draw(
     }
     legends = {key: flow(map(_in_full, found), panel_width) for key, (_, found) in parts.items()}
     shared: list[Text] = []
-    if max(map(len, legends.values())) > max(2, height // rows // 4):
+    is_cut = any(row.cell_len > panel_width for legend in legends.values() for row in legend)
+    if is_cut or max(map(len, legends.values())) > max(2, height // rows // 4):
         entries = [entry for _, found in parts.values() for entry in found]
         shared = _shared_legend(entries, width, max(2, height // 4))
         legends = {key: [] for key in legends}
@@ -134,17 +135,21 @@ def draw(
 class _Entry(NamedTuple):
     name: Text
     best: str
-    warning: str
+    lost: int
+    """The points that are not finite."""
 
 
 def _in_full(entry: _Entry) -> Text:
-    return Text.assemble(entry.name, entry.best, (entry.warning, "red"))
+    return Text.assemble(
+        entry.name, entry.best, (f" {entry.lost:,} not finite" * bool(entry.lost), "red")
+    )
 
 
 def _shared_legend(entries: list[_Entry], width: int, most: int) -> list[Text]:
-    worst = {entry.name.plain: entry for entry in entries}
-    worst |= {entry.name.plain: entry for entry in entries if entry.warning}
-    items = [_in_full(entry._replace(best="")) for entry in worst.values()]
+    merged: dict[str, _Entry] = {}
+    for name, _, lost in entries:
+        merged[name.plain] = _Entry(name, "", lost + merged.get(name.plain, (0,))[-1])
+    items = list(map(_in_full, merged.values()))
     rows, listed = flow(items, width), len(items)
     while len(rows) > most:
         listed -= 1
@@ -173,8 +178,7 @@ def _lines(
                 smoothed = series.smooth(y, options.smooth) if options.smooth else y
                 mark = (x[best], y[best]) if best >= first else None
                 lines.append(Line(x[first:], smoothed[first:], look, mark))
-        lost = np.count_nonzero(~is_finite)
-        legend.append(_Entry(name, figure, f" {lost:,} not finite" if lost else ""))
+        legend.append(_Entry(name, figure, int(np.count_nonzero(~is_finite))))
     return lines, legend
 
 
@@ -187,8 +191,6 @@ def _panel(
 ) -> RenderableType:
     width, height = size
     title = one_line(" · ".join(filter(None, key)))
-    for row in legend:
-        row.truncate(width, overflow="ellipsis")
     x_text = duration if options.axis == "time" else short_number
     picture = Text(f"nothing to draw by {options.axis}", "dim")
     if lines:

@@ -13,6 +13,7 @@ from workbench.views.palette import Look
 from workbench.views.series import outline
 from workbench.views.text import short_number
 
+_TURN_CELLS = 2
 _one_figure = threading.Lock()
 
 
@@ -48,10 +49,20 @@ def plot(
         plotext.terminal.limit(False, False)
         figure.clear()
         figure.theme("colorless").plot_size(width, height).axes(False)
+        paths = []
         for line in lines:
             kept = outline(line.y, 2 * width)
-            dots = _marker("braille", line.look)
-            figure.draw(figure.signal(across(line.x[kept]), up(line.y[kept]), marker=dots).lines())
+            paths.append((across(line.x[kept]), up(line.y[kept]), _marker("braille", line.look)))
+        for xs, ys, dots in paths:
+            figure.draw(figure.signal(xs, ys, marker=dots).lines())
+        # A cell has one colour, the last drawn. Curves that coincide take turns at being on top.
+        for turn, (xs, ys, dots) in enumerate(paths if len(paths) > 1 else ()):
+            places = np.linspace(0, 1, width)
+            is_turn = np.arange(width) // _TURN_CELLS % len(paths) == turn
+            places = places[is_turn & (xs[0] <= places) & (places <= xs[-1])]
+            if len(places):
+                heights = np.interp(places, xs, ys).tolist()
+                figure.draw(figure.signal(places.tolist(), heights, marker=dots))
         for x, y, look in marks:
             figure.draw(figure.signal(across([x]), up([y]), marker=_marker(look.symbol, look)))
         figure.ruler("x").lim(0, 1).ticks(across(x_ticks), list(map(x_text, x_ticks)))
