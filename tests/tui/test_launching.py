@@ -5,6 +5,9 @@ import shlex
 from driving import wait_until
 from piloting import opened
 from staged import noisy_translations
+from workbench.history.database import History
+from workbench.plugins import registry
+from workbench.recipes.plan import Planner, submit
 
 
 async def choose(person, words):
@@ -111,10 +114,6 @@ async def test_the_picker_offers_only_runs_of_the_right_kind(workspace):
 
 
 async def test_runs_queued_without_a_worker_are_pointed_out(workspace):
-    from workbench.history.database import History
-    from workbench.plugins import registry
-    from workbench.recipes.plan import Planner, submit
-
     with History(workspace.path) as history:
         submit(history, Planner(history).add(registry().stage("walk"), {}))
     async with opened(workspace.path) as person:
@@ -122,3 +121,10 @@ async def test_runs_queued_without_a_worker_are_pointed_out(workspace):
         assert not workspace.processes()
         await person.press("r")
         await person.sees("✓ 1 done")
+
+
+async def test_a_copy_keeps_values_that_cannot_be_typed(workspace):
+    workspace.call("shout", "--text", workspace.write("a b.txt", "a"), "--suffix", " \n")
+    async with opened(workspace.path) as person:
+        await person.press("down", "c")
+        assert "matches and is reused" in person.app.screen.verdict

@@ -1,5 +1,8 @@
 from piloting import SMALL, opened
 from workbench.history import runs
+from workbench.tui.bars import machine_line
+from workbench.tui.still import screen_lines
+from workbench.workers import devices
 
 
 async def test_refreshes_keep_cursor_marks_and_scroll(workspace, paper):
@@ -140,11 +143,16 @@ async def test_mouse_zoom_palette_and_theme(workspace, paper):
 
 
 async def test_without_colour_the_cursor_is_reversed(workspace, paper, monkeypatch):
-    from workbench.tui.still import screen_lines
-
     monkeypatch.setenv("NO_COLOR", "1")
     async with opened(workspace.path) as person:
         segments = [segment for line in screen_lines(person.app) for segment in line]
         colours = {c.get_truecolor() for s in segments if s.style and (c := s.style.color)}
         assert all(red == green == blue for red, green, blue in colours)
         assert "paper" in "".join(s.text for s in segments if s.style and s.style.reverse)
+
+
+def test_many_gpus_are_summed_where_they_do_not_fit(tmp_path, monkeypatch):
+    cards = [devices.Gpu(n, "", "", 50 + 20 * n, 30 << 30, 80 << 30, 1) for n in range(3)]
+    monkeypatch.setattr(devices, "gpus", lambda: cards)
+    assert "GPU1  70% 30/80G  GPU2  90% 30/80G  CPU" in machine_line(tmp_path / "new", 120)
+    assert machine_line(tmp_path, 50).startswith("3 GPUs  70% 90/240G  CPU")

@@ -74,6 +74,7 @@ class FieldLine(VerticalGroup):
         self.field = field
         self.completer = _Completer(field)
         self.entry = Entry(as_typed(field, value), name=field.name)
+        self._begun = self.entry.value, value
         self.entry.suggester = self.completer
         self.error = ""
         self._chosen = Static(classes="chosen")
@@ -109,6 +110,8 @@ class FieldLine(VerticalGroup):
 
     def value(self) -> Any:
         """As typed, with `None` for a blank. Raises `ConfigError` for what the field refuses."""
+        if self.entry.value == self._begun[0]:  # even if a line cannot spell it
+            return self._begun[1]
         text = self.entry.value.strip()
         if not text:
             return None

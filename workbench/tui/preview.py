@@ -93,6 +93,7 @@ class PreviewScreen(Screen[dict[str, Any] | None]):
         app, seed = app_of(self), self.seed
         trials = [trial.changed(self._changes(values)) for trial in self.trials]
         previewer = app.previewer = app.previewer or Previewer(app.workspace)
+        self.canvas.entitle("drawing…")
         self._asker.ask(
             lambda _: previewer.preview(trials, seed, values.get(_SENTENCE)), self._show, self._show
         )

@@ -119,7 +119,7 @@ class Rows(ScrollView, can_focus=True):
         if self.count and index == self.cursor and y >= self._top:
             style = self.get_component_rich_style("rows--cursor")
             if self.app.no_color:
-                strip = Strip(Segment.apply_style(strip, post_style=Style(reverse=True)))
+                strip = Strip([Segment(strip.text, Style(reverse=True))])
         return strip.apply_style(style).simplify()
 
 

@@ -33,7 +33,7 @@ def aligned(columns: Sequence[Sequence[Text]], width: int) -> list[Text]:
     used = width
     for column, own in zip(columns[1:], widths[1:], strict=True):
         if used + 2 + own > width:
-            lines += [fitted(cell, widths[0] + 1) for cell in columns[0]]
+            lines += [Text.assemble(fitted(cell, widths[0] + 1)) for cell in columns[0]]
             used = widths[0] + 1
         used += 2 + own
         for line, cell in zip(lines[-len(column) :], column, strict=True):

@@ -23,9 +23,8 @@ def read_entries(settings: PretrainSettings, corpus: Corpus) -> list[Entries]:
     return [lexicon.get(language, {}) for language in corpus.languages]
 
 
-def training_text(settings: PretrainSettings, corpus: Corpus, lexicon: list[Entries]) -> NoisedText:
-    """Each language's parallel side, then its monolingual text, under the run's noise."""
-    rates = Rates(
+def rates_of(settings: PretrainSettings) -> Rates:
+    return Rates(
         settings.objective == "mass",
         settled(settings.mask_rate),
         settings.random_share,
@@ -34,6 +33,10 @@ def training_text(settings: PretrainSettings, corpus: Corpus, lexicon: list[Entr
         settings.substitute_sentences,
         settings.substitute_words,
     )
+
+
+def training_text(settings: PretrainSettings, corpus: Corpus, lexicon: list[Entries]) -> NoisedText:
+    """Each language's parallel side, then its monolingual text, under the run's noise."""
     texts, longest = [], 0
     for number, language in enumerate(corpus.languages):
         parts = corpus.text("train", language), corpus.text("mono", language)
@@ -45,7 +48,7 @@ def training_text(settings: PretrainSettings, corpus: Corpus, lexicon: list[Entr
         texts.append(Monolingual(number, text, float(lengths.mean()) + 1))
         longest = max(longest, int(lengths.max()))
     limit = min(corpus.max_length, int(_ROOM_TO_GROW * longest)) + 1
-    return NoisedText(texts, _noise(rates, corpus, limit, lexicon), settings.seed)
+    return NoisedText(texts, _noise(rates_of(settings), corpus, limit, lexicon), settings.seed)
 
 
 def validation_texts(objective: str, corpus: Corpus) -> dict[str, NoisedText]:

@@ -1,7 +1,9 @@
 """Examples of what a model is fed, word by word, for a run's record and for previews."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from workbench.records import Cell, Sample, Samples, Tag, Token
 from workbench_mt.corpus.scripts import second_spelling
 from workbench_mt.corpus.store import MASK, Corpus, Ragged
 from workbench_mt.neural.datasets import NoisedText
-from workbench_mt.neural.mixing import read_entries, training_text
+from workbench_mt.neural.mixing import rates_of, read_entries, training_text
 from workbench_mt.neural.noise import (
     KEPT,
     MASKED,
@@ -146,11 +148,26 @@ def _typed_language(corpus: Corpus, text: NoisedText, line: str) -> int:
     return int(np.argmax(evidence))
 
 
+@dataclass(frozen=True)
+class _Inputs:
+    """Settings that count as equal when they name the same corpus and lexicon."""
+
+    identity: tuple[tuple[Path, str], ...]
+    settings: PretrainSettings = field(compare=False)
+
+
+@lru_cache(maxsize=2)  # with and without a lexicon
+def _load(inputs: _Inputs) -> tuple[Corpus, list[Entries], NoisedText]:
+    corpus = Corpus(inputs.settings.corpus.folder)
+    lexicon = read_entries(inputs.settings, corpus)
+    return corpus, lexicon, training_text(inputs.settings, corpus, lexicon)
+
+
 def preview(settings: PretrainSettings, seed: int, line: str | None) -> Samples:
     """The noise of these settings on a typed sentence or, given none, on drawn ones."""
-    corpus = Corpus(settings.corpus.folder)
-    lexicon = read_entries(settings, corpus)
-    text = training_text(replace(settings, seed=seed % 2**32), corpus, lexicon)
+    inputs = (given for given in (settings.corpus, settings.lexicon) if given)
+    corpus, lexicon, text = _load(_Inputs(tuple((i.path, i.digest) for i in inputs), settings))
+    text = NoisedText(text.texts, replace(text.noise, rates=rates_of(settings)), seed % 2**32)
     if line is None:
         return noised_samples(corpus, text, lexicon, text.seed)
     language = _typed_language(corpus, text, line)
