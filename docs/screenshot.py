@@ -21,7 +21,8 @@ from workbench.tui.app import Workbench
 from workbench.tui.still import screen_lines, settle
 
 SIZE = 168, 44
-KEYS = (*["down"] * 4, "space", "down", "space", "down", "space", "down", "space", "4", "d", "1")
+# Mark the four pre-training runs, take a log scale, and turn to a sentence with all kinds of noise.
+KEYS = ("down", "down", "down", *["down", "space"] * 4, "2", "y", "4", *"d" * 13, "1")
 CELL, LINE = 9, 18
 FONTS = "'DejaVu Sans Mono', Menlo, Consolas, monospace"
 # Placing each piece by itself keeps the columns straight in whatever fonts the reader has.

@@ -143,8 +143,13 @@ class Monitor(Managing):
             view.select(selection)
 
     def on_screen_resume(self) -> None:
+        self.refresh_bindings()
         for view in self.views:
             view.redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Text typed ahead for a screen that is still opening must not stop or change a run."""
+        return not self._opener.busy
 
     def _open(self, read: Callable[[History], Callable[[], "Screen[Any]"]]) -> None:
         """Read in a thread, and then show the screen made from what was read."""

@@ -136,7 +136,8 @@ def _fold(margins: list[Text], cells: list[list[Text]], width: int) -> Iterator[
         for margin, row in zip(margins, cells, strict=True):
             line = Text.assemble(margin, *map(fitted, row[start:end], widths[start:end]))
             line.rstrip()
-            yield line
+            if not start or any(cell.plain for cell in row[start:end]):
+                yield line
         start = end
 
 
