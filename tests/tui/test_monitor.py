@@ -1,3 +1,5 @@
+from textual.events import Key
+
 from piloting import SMALL, opened
 from workbench.history import runs
 from workbench.tui.bars import machine_line
@@ -156,3 +158,12 @@ def test_many_gpus_are_summed_where_they_do_not_fit(tmp_path, monkeypatch):
     monkeypatch.setattr(devices, "gpus", lambda: cards)
     assert "GPU1  70% 30/80G  GPU2  90% 30/80G  CPU" in machine_line(tmp_path / "new", 120)
     assert machine_line(tmp_path, 50).startswith("3 GPUs  70% 90/240G  CPU")
+
+
+async def test_keys_that_arrive_together_act_in_order(workspace, paper):
+    async with opened(workspace.path) as person:
+        burst = ["slash", *"lexi", "enter", "down", "R", *"words", "enter", "n", *"walk", "enter"]
+        for key in [*burst, "down", *"25", "down", "7"]:
+            person.app.post_message(Key(key, key if len(key) == 1 else None))
+        await person.sees("workbench walk --steps 25 --seed 7")
+    assert runs.get(paper.history, "words").stage == "lexicon"

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.reactive import var
 from textual.screen import Screen
@@ -19,6 +18,7 @@ from workbench.tui.jobs import Reader, explain
 from workbench.tui.monitor import Monitor
 from workbench.tui.palette import Actions
 from workbench.tui.themes import DARK, LIGHT, ON_DARK, ON_LIGHT
+from workbench.tui.typeahead import PatientApp
 from workbench.views.catalog import Catalog
 from workbench.views.text import clean
 from workbench.workers.control import worker_is_alive
@@ -32,7 +32,7 @@ CONTENTION_SECONDS = 10.0
 """A database that is locked for less than this is merely busy, which is not worth saying."""
 
 
-class Workbench(App[None]):
+class Workbench(PatientApp):
     TITLE = "workbench"
     CSS_PATH = "workbench.tcss"
     COMMANDS: ClassVar = {Actions}

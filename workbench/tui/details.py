@@ -75,7 +75,7 @@ class DetailsScreen(Page):
         return found
 
     def action_tables(self) -> None:
-        self.reader.ask(
+        app_of(self).opener.ask(
             lambda history: tables_of(history, runs.get(history, self.run_id)),
             lambda make: self.is_active and self.app.push_screen(make()),
         )

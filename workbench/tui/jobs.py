@@ -67,7 +67,7 @@ async def _run(
             then(result)
 
 
-def _start(node: DOMNode, work: Callable[[], Any], replacing: str = "") -> None:
+def start(node: DOMNode, work: Callable[[], Any], replacing: str = "") -> None:
     """The work ends with the node, or when other work replaces it."""
     node.run_worker(work, group=replacing or "default", exclusive=bool(replacing))
 
@@ -79,7 +79,7 @@ def perform(
     failed: Failed | None = None,
 ) -> None:
     """Do something once, in a thread. An error is shown as a notice unless `failed` takes it."""
-    _start(node, partial(_run, node, work, then, failed, writes=True))
+    start(node, partial(_run, node, work, then, failed, writes=True))
 
 
 class Reader:
@@ -99,7 +99,7 @@ class Reader:
         self._waiting = work, then, failed
         if not self.busy:
             self.busy = True
-            _start(self._node, self._drain)
+            start(self._node, self._drain)
 
     async def _drain(self) -> None:
         while request := self._waiting:
@@ -115,7 +115,7 @@ def after_pause(node: DOMNode, seconds: float, then: Callable[[], object]) -> No
         await asyncio.sleep(seconds)
         then()
 
-    _start(node, wait, replacing="pause")
+    start(node, wait, replacing="pause")
 
 
 def explain(error: Exception) -> str:

@@ -156,4 +156,4 @@ class Managing(Screen[None]):
             if doomed and self.is_active:
                 self._confirm(f"Delete {_called(doomed)}?", question, delete)
 
-        perform(self, lambda history: runs.descendants(history, ids), ask)
+        app_of(self).opener.ask(lambda history: runs.descendants(history, ids), ask)

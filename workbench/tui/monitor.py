@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from workbench.history.database import History
 from workbench.tui.bars import Keys, Machine, Summary
-from workbench.tui.jobs import Reader, after_pause, app_of
+from workbench.tui.jobs import after_pause, app_of
 from workbench.tui.log_pane import LogPane
 from workbench.tui.managing import Managing
 from workbench.tui.panes import CurvesPane, Pane, SamplesPane, ScoresPane
@@ -59,7 +59,6 @@ class Monitor(Managing):
             Vertical(self.runs, self.samples, id="left"),
             Vertical(self.curves, self.scores, self.logs, id="right"),
         ]
-        self._opener = Reader(self)
         self._awaited: Row | None = None
 
     def compose(self) -> ComposeResult:
@@ -143,20 +142,15 @@ class Monitor(Managing):
             view.select(selection)
 
     def on_screen_resume(self) -> None:
-        self.refresh_bindings()
         for view in self.views:
             view.redraw()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Text typed ahead for a screen that is still opening must not stop or change a run."""
-        return not self._opener.busy
-
     def _open(self, read: Callable[[History], Callable[[], "Screen[Any]"]]) -> None:
         """Read in a thread, and then show the screen made from what was read."""
-        self._opener.ask(read, lambda make: self.is_active and self.app.push_screen(make()))
+        app_of(self).opener.ask(read, lambda make: self.is_active and self.app.push_screen(make()))
 
     def _open_form(self, read: Callable[[History], "MakeForm"]) -> None:
-        self._opener.ask(
+        app_of(self).opener.ask(
             read, lambda make: self.is_active and self.app.push_screen(make(), self._launched)
         )
 
