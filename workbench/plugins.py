@@ -23,6 +23,7 @@ class Registry:
     stages: dict[str, Stage] = field(default_factory=dict)
     commands: dict[str, Command] = field(default_factory=dict)
     recipes: dict[str, Path] = field(default_factory=dict)
+    checks: list[str] = field(default_factory=list)
     broken: dict[str, str] = field(default_factory=dict)
 
     def stage(self, name: str) -> Stage:
@@ -47,6 +48,7 @@ class Registry:
                 raise PluginError(f"{stage.name} has a setting with the reserved name {min(taken)}")
         self.stages.update((stage.name, stage) for stage in plugin.stages)
         self.commands.update((command.name, command) for command in plugin.commands)
+        self.checks.extend(plugin.checks)
         for name, path in plugin.recipes.items():
             self.recipes.setdefault(name, path)
 

@@ -7,9 +7,10 @@ only in the process that does it.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from workbench.records import Samples, Scored, Table
+from workbench.settings import Source
 
 
 class Stopped(BaseException):
@@ -85,6 +86,9 @@ class Host(Protocol):
     def call(self, *arguments: str) -> int:
         """Run a `workbench` command in this process and return its exit status."""
 
+    def find(self, run: str) -> Source:
+        """The run with this id or name, as a stage would get it."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
@@ -99,6 +103,16 @@ class Command:
     """The settings that are typed without a flag."""
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A line of `workbench doctor`. What is `absent` is optional; a `problem` fails the command."""
+
+    subject: str
+    state: Literal["ok", "absent", "warning", "problem"]
+    detail: str
+    remedy: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plugin:
     """The object behind an entry point of the group `workbench.plugins`."""
@@ -106,3 +120,5 @@ class Plugin:
     stages: tuple[Stage, ...] = ()
     commands: tuple[Command, ...] = ()
     recipes: Mapping[str, Path] = field(default_factory=dict)
+    checks: tuple[str, ...] = ()
+    """Each a `function() -> findings`, for `workbench doctor`."""

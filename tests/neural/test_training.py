@@ -9,7 +9,7 @@ import torch
 from direct import Recorder, run_stage
 from workbench.errors import DataError, WorkbenchError
 from workbench.stage import Stopped
-from workbench_mt.neural import checkpoints, finetune, train
+from workbench_mt.neural import checkpoints, finetune, native
 from workbench_mt.neural.stages import FINETUNE, PRETRAIN
 
 
@@ -180,7 +180,7 @@ def test_validation_noise_is_the_same_for_every_run(toy, toy_lexicon, small, tmp
 
 @pytest.mark.parametrize("bad_step", [5, 6, 8], ids=["in training", "at validation", "at saving"])
 def test_a_nan_names_the_remedy_and_keeps_a_good_checkpoint(bad_step, start, tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "schedule", lambda step, *_: math.inf if step == bad_step else 1.0)
+    monkeypatch.setattr(native, "schedule", lambda step, *_: math.inf if step == bad_step else 1.0)
     with pytest.raises(WorkbenchError, match="lower learning_rate"):
         start("translation", Recorder(tmp_path))
     kept = checkpoints.Checkpoints(tmp_path / "checkpoints").latest()
@@ -188,7 +188,7 @@ def test_a_nan_names_the_remedy_and_keeps_a_good_checkpoint(bad_step, start, tmp
 
 
 def test_running_out_of_memory_names_the_remedy(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "batch_loss", lambda *_: torch.empty(2**58))
+    monkeypatch.setattr(native, "batch_loss", lambda *_: torch.empty(2**58))
     with pytest.raises(WorkbenchError, match=r"out of memory.*batch_tokens"):
         start("xlm", Recorder(tmp_path))
 

@@ -108,6 +108,11 @@ class Collect:
     yes: bool = setting(False, help="delete without asking")
 
 
+@dataclass(frozen=True, kw_only=True)
+class Doctor:
+    json: bool = setting(False, help=_JSON)
+
+
 def _command(name: str, settings: type, run: str, help: str, *positional: str) -> Command:
     return Command(
         name=name, help=help, settings=settings, run=f"workbench.cli.{run}", positional=positional
@@ -127,4 +132,5 @@ COMMANDS: tuple[Command, ...] = (
     _command("label", Label, "controlling:label", "Rename, tag or annotate a run.", "run"),
     _command("rm", Remove, "controlling:remove", "Delete runs and their folders.", "runs"),
     _command("gc", Collect, "controlling:collect", "Free the checkpoints of finished runs."),
+    _command("doctor", Doctor, "doctor:doctor", "Check the devices, workspace and optional parts."),
 )

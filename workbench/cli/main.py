@@ -13,8 +13,8 @@ from pkgutil import resolve_name
 from workbench.cli.commands import COMMANDS, StageOptions
 from workbench.cli.parser import Parser
 from workbench.errors import ConfigError, WorkbenchError, suggest
-from workbench.history.database import workspace_folder
-from workbench.settings import Field, convert, describe
+from workbench.history.database import History, workspace_folder
+from workbench.settings import Field, Source, convert, describe
 from workbench.stage import Stage
 from workbench.views.text import clean
 
@@ -47,6 +47,13 @@ class CommandLine:
         parser = Parser(name, command.help, describe(command.settings).values(), command.positional)
         settings = command.settings(**convert(command.settings, parser.read(words)))
         return resolve_name(command.run)(settings, self) or 0
+
+    def find(self, run: str) -> Source:
+        from workbench.history import runs
+        from workbench.history.sources import Sources
+
+        with History(self.workspace) as history:
+            return Sources(history).of(runs.get(history, run))
 
     def _call_stage(self, stage: Stage, words: Sequence[str]) -> int:
         given = Parser(stage.name, stage.help, stage_fields(stage)).read(words)

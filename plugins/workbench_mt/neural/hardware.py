@@ -1,15 +1,17 @@
 """Setting up the device, and what to say when its memory runs out."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from workbench.errors import WorkbenchError
-from workbench.stage import Context
+from workbench.stage import Context, Finding
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -45,3 +47,16 @@ def computing(context: Context, remedy: str) -> Iterator[torch.device]:
         ) from error
     finally:
         torch.set_flush_denormal(False)
+
+
+def examine() -> Iterator[Finding]:
+    """For `workbench doctor`: what torch can train on."""
+    precision = "bf16" if has_bf16(torch.device("cpu")) else "fp32"
+    detail = f"{torch.__version__}, which trains in {precision} on this CPU"
+    if torch.cuda.is_available():
+        yield Finding("torch", "ok", f"{detail} and can use the GPUs")
+    elif not any(Path("/dev").glob("nvidia[0-9]*")) or os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+        yield Finding("torch", "ok", detail)
+    else:
+        remedy = "install a build of torch for the CUDA version that `nvidia-smi` shows."
+        yield Finding("torch", "problem", f"{detail} but cannot use the GPUs", remedy)

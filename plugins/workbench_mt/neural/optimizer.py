@@ -4,9 +4,14 @@ import torch
 from torch import Tensor, nn
 
 
+def warmup_steps(steps: int, warmup: float) -> int:
+    """The update at which the learning rate peaks."""
+    return max(1, round(warmup * steps))
+
+
 def schedule(step: int, steps: int, warmup: float, decay: str) -> float:
     """The share of the peak learning rate at an update, counted from 1."""
-    peak = max(1, round(warmup * steps))
+    peak = warmup_steps(steps, warmup)
     if step <= peak:
         return step / peak
     return (steps - step + 1) / (steps - peak + 1) if decay == "linear" else (peak / step) ** 0.5

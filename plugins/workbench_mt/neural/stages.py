@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 from workbench.errors import ConfigError
 from workbench.settings import Source, Upstream, setting, source
 from workbench.stage import Stage
+from workbench_mt.fairseq_engine import installation
 from workbench_mt.neural.presets import DEFAULT_PRESET, MASK_RATES, SHAPE_SETTINGS, preset_values
 
 MAX_BEAM = 1000
@@ -24,6 +25,12 @@ class TrainingSettings:
     )
     steps: int | None = setting(None, help="updates (default: by preset)", minimum=1)
     seed: int = setting(1, help="seed of every random choice", minimum=0, maximum=2**32 - 1)
+    engine: Literal["native", "fairseq"] = setting(
+        "native", help="the trainer; fairseq needs `workbench setup fairseq` first"
+    )
+    fairseq_python: str | None = setting(
+        None, help=installation.PYTHON_HELP, metavar="PATH", affects_result=False
+    )
     layers: int | None = setting(
         None,
         help="layers in each of encoder and decoder (default: by preset)",
@@ -58,7 +65,7 @@ class TrainingSettings:
     )
     clip_norm: float = setting(1.0, help="largest gradient norm; 0 for no clipping", minimum=0)
     precision: Literal["auto", "fp32"] = setting(
-        "auto", help="auto trains in bf16 where the hardware has it"
+        "auto", help="auto trains in bf16 where the hardware has it; fairseq, in fp16 on a GPU"
     )
     valid_steps: int | None = setting(
         None, help="updates between validations (default: a tenth of steps, up to 2000)", minimum=1
@@ -192,6 +199,8 @@ def _apply_preset(settings: Training, stage: str) -> Training:
             "make width a multiple of heads."
         )
     valid_steps = settings.valid_steps or min(2000, -(-values["steps"] // 10))
+    if settings.engine == "fairseq":
+        values["fairseq_python"] = installation.named_python(settings.fairseq_python)
     return replace(settings, preset=preset, valid_steps=valid_steps, **values)
 
 
@@ -245,8 +254,14 @@ def _check_init(settings: TrainingSettings) -> None:
             )
 
 
-def check_pretrain(settings: PretrainSettings) -> None:
+def _check_training(settings: TrainingSettings) -> None:
+    if settings.engine == "fairseq":
+        installation.require(settings.fairseq_python)
     _check_init(settings)
+
+
+def check_pretrain(settings: PretrainSettings) -> None:
+    _check_training(settings)
     if settings.lexicon and settings.lexicon.run:
         _check_corpus("lexicon", settings.lexicon, settings.corpus)
     elif settings.lexicon:
@@ -257,7 +272,7 @@ def check_pretrain(settings: PretrainSettings) -> None:
 
 def check_finetune(settings: FinetuneSettings) -> None:
     split_direction(settings.direction, settings.corpus)
-    _check_init(settings)
+    _check_training(settings)
 
 
 def check_translate(settings: TranslateSettings) -> None:

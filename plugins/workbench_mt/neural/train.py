@@ -1,43 +1,28 @@
-"""The one training loop, for XLM, MASS and translation.
-
-Data order, noise, dropout and the learning rate are functions of the seed and the step, so the
-weights, Adam's moments and `Progress` are all that an exact resume needs.
-"""
+"""The one training loop, for every objective and engine: reports, validation and checkpoints."""
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-import numpy as np
 import torch
 
-from workbench.errors import WorkbenchError
 from workbench.stage import Context, Stopped
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.neural import checkpoints
-from workbench_mt.neural.batches import Batch, Dataset, Packer, Position
-from workbench_mt.neural.hardware import computing, has_bf16
+from workbench_mt.neural.batches import Batch
+from workbench_mt.neural.engine import Engine, Task, Update, diverged
+from workbench_mt.neural.hardware import computing
 from workbench_mt.neural.loss import batch_loss
 from workbench_mt.neural.model import Network, Shape
-from workbench_mt.neural.optimizer import Adam, schedule
+from workbench_mt.neural.native import NativeEngine
 from workbench_mt.neural.presets import SHAPE_SETTINGS
 from workbench_mt.neural.stages import TrainingSettings, settled
 
 _FEWEST_POSITIONS = 256
 _REHEARSAL_SIZE = 4
-
-
-@dataclass(frozen=True, kw_only=True)
-class Task:
-    """What differs between the objectives."""
-
-    dataset: Dataset
-    validate: Callable[[Network, int | None], dict[str, float]]
-    """The network's metrics by curve name; given a number, from only so many batches or lines."""
-    label_smoothing: float = 0.0
-    patience: int = 0
 
 
 @dataclass
@@ -81,23 +66,35 @@ def _new_network(settings: TrainingSettings, corpus: Corpus, has_decoder: bool) 
     return network
 
 
+def _engine(
+    network: Network, task: Task, corpus: Corpus, settings: TrainingSettings, context: Context
+) -> AbstractContextManager[Engine]:
+    if settings.engine == "native":
+        return nullcontext(NativeEngine(network, task, settings))
+    from workbench_mt.fairseq_engine.engine import FairseqEngine
+
+    return FairseqEngine(network, task, corpus, settings, context)
+
+
 class Trainer:
     def __init__(
-        self, network: Network, task: Task, settings: TrainingSettings, context: Context
+        self,
+        network: Network,
+        engine: Engine,
+        task: Task,
+        settings: TrainingSettings,
+        context: Context,
     ) -> None:
-        self.network, self.task, self.settings, self.context = network, task, settings, context
+        self.network, self.engine, self.task = network, engine, task
+        self.settings, self.context = settings, context
         self.steps = settled(settings.steps)
-        self.optimizer = Adam(network, settings.adam_betas, settings.clip_norm)
-        self.packer = Packer(task.dataset, settled(settings.batch_tokens))
         self.checkpoints = checkpoints.Checkpoints(context.folder / "checkpoints")
-        self.progress, self.position = Progress(), Position()
-        self.best_weights = self.optimizer.weights.to("cpu", copy=True)
+        self.progress = Progress()
+        self.best_weights = engine.weights.to("cpu", copy=True)
         # Summed on the device since the last report, so that a step waits for nothing.
-        self.loss = self.optimizer.weights.new_zeros(1)
+        self.loss = engine.weights.new_zeros(1)
         self.tensors = {
-            "weights": self.optimizer.weights,
-            "adam_mean": self.optimizer.mean,
-            "adam_square": self.optimizer.square,
+            "weights": engine.weights,
             "best_weights": self.best_weights,
             "loss": self.loss,
         }
@@ -108,42 +105,25 @@ class Trainer:
             for name, tensor in self.tensors.items():
                 tensor.copy_(saved.tensors[name])
             self.progress = Progress(**saved.facts["progress"])
-            self.position = Position(**saved.facts["position"])
+            self.engine.restore(saved)
             print(f"Resuming from step {self.progress.step:,}.")
         self.context.rewind(self.progress.step)
         return self.progress.step
 
     def run(self) -> None:
-        settings, progress, device = self.settings, self.progress, self.loss.device
-        uses_bf16 = settings.precision == "auto" and has_bf16(device)
-        generator = torch.Generator(device)
-        self.network.dropout.start(settled(settings.dropout), generator)
+        settings, progress = self.settings, self.progress
         report_steps = max(1, min(100, self.steps // 50))
-        rows, source_slots, _ = self.packer.geometry
-        print(
-            f"Training {len(self.best_weights):,} weights on {device.type} in "
-            f"{'bf16' if uses_bf16 else 'fp32'}; {rows} rows of {source_slots} slots a batch."
-        )
         saved_at = time.monotonic()
         while progress.step < self.steps and not self._is_out_of_patience():
-            started = time.monotonic()
             step = progress.step = progress.step + 1
-            batch = self.packer.take(self.position)
-            generator.manual_seed(int(np.random.default_rng([settings.seed, step]).integers(2**63)))
-            with torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16):
-                loss = batch_loss(self.network, batch, self.task.label_smoothing)
-            (loss / max(1, batch.target_tokens)).backward()
-            learning_rate = settled(settings.learning_rate) * schedule(
-                step, self.steps, settings.warmup, settings.decay
-            )
-            norm = self.optimizer.update(step, learning_rate)
-            self.loss += loss.detach() + 0 * norm  # a gradient that is not finite shows as NaN
-            progress.source_tokens += batch.source_tokens
-            progress.target_tokens += batch.target_tokens
-            progress.seconds += time.monotonic() - started
+            update = self.engine.update(step)
+            self.loss += update.loss
+            progress.source_tokens += update.source_tokens
+            progress.target_tokens += update.target_tokens
+            progress.seconds += update.seconds
 
             if step % report_steps == 0 or step == self.steps:
-                self._report(learning_rate)
+                self._report(update)
             if step % settled(settings.valid_steps) == 0 or step == self.steps:
                 self._keep_if_best(self._validate())
             elif step == 1:
@@ -163,22 +143,19 @@ class Trainer:
 
     def _require_finite(self, value: float) -> float:
         if not math.isfinite(value):
-            raise WorkbenchError(
-                f"training diverged by step {self.progress.step}: the loss is {value}; start again "
-                "with a lower learning_rate or a longer warmup. The last good checkpoint is kept."
-            )
+            raise diverged(self.progress.step, value)
         return value
 
-    def _report(self, learning_rate: float) -> None:
+    def _report(self, update: Update) -> None:
         progress, started = self.progress, time.monotonic()
         loss = self._require_finite(self.loss.item())
         progress.seconds += time.monotonic() - started  # a GPU may have been steps behind
         tokens = progress.target_tokens - progress.reported_tokens
         points = {
             "train_loss": loss / max(1, tokens),
-            "learning_rate": learning_rate,
+            "learning_rate": update.learning_rate,
             "tokens_per_second": tokens / (progress.seconds - progress.reported_seconds),
-            "epoch": (self.position.drawn - len(self.position.waiting)) / self.task.dataset.size,
+            "epoch": update.visits / self.task.dataset.size,
         }
         for name, value in points.items():
             self.context.metric(name, progress.step, value)
@@ -194,6 +171,7 @@ class Trainer:
 
     def _validate(self, limit: int | None = None) -> dict[str, float]:
         self._require_finite(self.loss.item())
+        self.engine.refresh()
         metrics = self.task.validate(self.network.eval(), limit)
         self.network.train()
         return {name: self._require_finite(value) for name, value in metrics.items()}
@@ -207,12 +185,14 @@ class Trainer:
         if not progress.best or _merit(metrics) > _merit(progress.best):
             progress.best, progress.best_step = metrics, progress.step
             progress.validations_since_best = 0
-            self.best_weights.copy_(self.optimizer.weights)
+            self.best_weights.copy_(self.engine.weights)
 
     def _save(self) -> None:
-        self._require_finite((self.loss + 0 * self.optimizer.weights.sum()).item())
-        facts = {"progress": asdict(self.progress), "position": asdict(self.position)}
-        self.checkpoints.save(self.progress.step, self.tensors, facts)
+        self.engine.refresh()
+        self._require_finite((self.loss + 0 * self.engine.weights.sum()).item())
+        tensors, facts = self.engine.state()
+        facts = {"progress": asdict(self.progress), **facts}
+        self.checkpoints.save(self.progress.step, self.tensors | tensors, facts)
 
 
 def train(
@@ -221,14 +201,15 @@ def train(
     """Train or resume to the end. Returns the best validation, and results for any objective."""
     with computing(context, "start again with a lower batch_tokens") as device:
         network = _new_network(settings, corpus, task.dataset.uses_decoder).to(device)
-        trainer = Trainer(network, task, settings, context)
-        resumed_from_step = trainer.resume()
-        trainer.run()
+        with _engine(network, task, corpus, settings, context) as engine:
+            trainer = Trainer(network, engine, task, settings, context)
+            resumed_from_step = trainer.resume()
+            trainer.run()
         progress = trainer.progress
         facts = {"vocabulary_hash": corpus.vocabulary_hash, "languages": list(corpus.languages)}
         last, best = context.folder / "last.safetensors", context.main_file("best.safetensors")
         checkpoints.save_network(last, network, step=progress.step, **facts)
-        trainer.optimizer.weights.copy_(trainer.best_weights)
+        engine.weights.copy_(trainer.best_weights)
         checkpoints.save_network(best, network, step=progress.best_step, **facts)
     trainer.checkpoints.keep(1)
     return progress.best, {

@@ -1,0 +1,68 @@
+"""Three adjustments with which fairseq 0.12 runs on today's Python and torch.
+
+`workbench setup fairseq` copies this file into fairseq's environment, where it is loaded at every
+start of Python. So it stands alone, and imports nothing until something imports fairseq.
+"""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def install() -> None:
+    """Adjust fairseq whenever it comes to be imported."""
+    sys.meta_path.insert(0, _Finder())
+
+
+class _Finder:
+    adjusts_fairseq = True
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "fairseq":
+            return None
+        others = (finder for finder in sys.meta_path if not hasattr(finder, "adjusts_fairseq"))
+        spec: Any = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: _import_adjusted(execute, module)
+        return spec
+
+
+def _import_adjusted(execute: Callable[[Any], None], module: Any) -> None:
+    import argparse
+    import dataclasses
+    from unittest.mock import patch
+
+    import torch
+
+    dataclass = dataclasses.dataclass
+
+    def hashable(cls: Any = None, **options: Any) -> Any:
+        """Configs are the defaults of other configs, which Python 3.11 allows only if hashable."""
+        if cls is None:
+            return lambda cls: hashable(cls, **options)
+        cls = dataclass(cls, **options)
+        if cls.__module__.startswith("fairseq.") and cls.__hash__ is None:
+            cls.__hash__ = object.__hash__
+        return cls
+
+    with patch.object(dataclasses, "dataclass", hashable):
+        execute(module)
+
+    # Checkpoints keep their options in one. It holds values only, so loading still runs no code.
+    torch.serialization.add_safe_globals([argparse.Namespace])
+
+    layer = module.modules.transformer_layer.TransformerEncoderLayerBase
+    build = layer.__init__
+
+    def without_fastpath(self: Any, *arguments: Any, **options: Any) -> None:
+        """That path calls a private function of torch, whose arguments have since changed."""
+        build(self, *arguments, **options)
+        self.can_use_fastpath = False
+
+    layer.__init__ = without_fastpath
