@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+FAIRSEQ := .venv/.fairseq
 
 .PHONY: setup demo test lint docs bench
 
@@ -11,10 +12,15 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
+# The tests run real fairseq. Nothing else here needs it.
+$(FAIRSEQ): $(READY) plugins/workbench_mt/fairseq_engine/adjustments.py
+	WORKBENCH_FAIRSEQ_PYTHON= $(BIN)/workbench setup fairseq
+	touch $@
+
 demo: setup
 	$(BIN)/workbench demo
 
-test: setup
+test: $(FAIRSEQ)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
 lint: setup
@@ -26,5 +32,5 @@ lint: setup
 docs: setup
 	$(BIN)/python docs/reference.py
 
-bench: setup
+bench: $(FAIRSEQ)
 	for benchmark in benchmarks/[a-z]*.py; do $(BIN)/python $$benchmark || exit; done

@@ -1,7 +1,8 @@
 import pytest
 
 from workbench.errors import DataError
-from workbench_mt.rerank.moses import count_sentences, read_lists, unescape
+from workbench_mt.evaluate.escapes import unescape
+from workbench_mt.rerank.moses import count_sentences, read_lists
 
 
 def read(tmp_path, text):

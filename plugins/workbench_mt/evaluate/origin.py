@@ -1,10 +1,12 @@
 """What the runs behind some translations say about them, even before those runs are done."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.errors import ConfigError, DataError
 from workbench.settings import Source
+from workbench_mt.evaluate.fairseq_log import Sentence, is_log, read_log
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,10 +22,12 @@ class Origin:
     split: str | None = None
     input: Source | None = None
     input_encoding: str = "utf-8"
+    log: Sequence[Sentence] = ()
+    """What fairseq printed, if the translations are a log of it. That may hold references."""
 
     @property
     def has_references(self) -> bool:
-        return bool(self.references or self.split)
+        return bool(self.references or self.split) or any(s.reference for s in self.log)
 
     def count_references(self) -> int | None:
         """The number of lines in each reference file, if any was given."""
@@ -61,13 +65,17 @@ def trace(
     """Follow translations back to their corpus. What the user gives comes before what is found."""
     run = translations.run
     if run is None:
-        return Origin(references=references, encoding=encoding, language=language)
+        path = translations.path
+        log = read_log(path, encoding) if is_log(path, encoding) else ()
+        return Origin(references=references, encoding=encoding, language=language, log=log)
     if run.kind == "reranking":
         if not references:
             references = tuple(run.inputs.get("references", ()))
             encoding = run.settings["encoding"]
-        language = language or run.settings["language"]
-        return trace(run.inputs["nbest"][0], references, language, encoding)
+        language, lists = language or run.settings["language"], run.inputs["nbest"][0]
+        if references and not lists.run:  # the file has nothing to add, and may be gone by now
+            return Origin(references=references, encoding=encoding, language=language)
+        return trace(lists, references, language, encoding)
     model = run.inputs["model"][0].run
     assert model is not None
     corpus = model.inputs["corpus"][0]

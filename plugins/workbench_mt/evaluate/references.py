@@ -91,7 +91,15 @@ def load_references(origin: Origin, settings: MetricSettings) -> ReferenceSet:
     """Read the references of some translations. With no corpus, they count as tokenised."""
     references = [list(read_lines(file.path, origin.encoding)) for file in origin.references]
     name = origin.references[0].path.name if references else origin.split or ""
-    tokenized, direction, sources = references, origin.language or "", []
+    if origin.log and not references:
+        references, name = [[sentence.reference or "" for sentence in origin.log]], "fairseq log"
+        if damaged := sum("<<unk>>" in line for line in references[0]):
+            print(
+                f"{damaged:,} of the log's references have lost words to <<unk>>; "
+                "give the true ones with --references."
+            )
+    tokenized, direction = references, origin.language or ""
+    sources = [sentence.source or "" for sentence in origin.log]
     if origin.corpus and origin.language and origin.source_language:
         from workbench_mt.corpus.store import Corpus
 

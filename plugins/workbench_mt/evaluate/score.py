@@ -5,6 +5,7 @@ from typing import Any
 
 from workbench.stage import Context
 from workbench_mt.corpus.lines import read_lines
+from workbench_mt.evaluate.escapes import like_references
 from workbench_mt.evaluate.references import load_references
 from workbench_mt.evaluate.stages import ScoreSettings
 
@@ -13,13 +14,19 @@ RAW_FILE, TOKENIZED_FILE = "translations.txt", "tokenized.txt"
 
 
 def run(settings: ScoreSettings, context: Context) -> dict[str, Any]:
-    given = settings.hypotheses
+    given, origin = settings.hypotheses, settings.origin
+    references = load_references(origin, settings)
     if given.run:
         hypotheses = list(read_lines(given.folder / RAW_FILE))
         tokenized = list(read_lines(given.folder / TOKENIZED_FILE))
+    elif origin.log:
+        firsts = [s.hypotheses[0].text if s.hypotheses else "" for s in origin.log]
+        hypotheses = tokenized = like_references(firsts, references.references)
+        if skipped := sum(not sentence.hypotheses for sentence in origin.log):
+            print(f"The log has no translation of {skipped:,} sentences, which count as empty.")
     else:
         hypotheses = tokenized = list(read_lines(given.path, settings.encoding))
-    scored = load_references(settings.origin, settings).score(hypotheses, tokenized)
+    scored = references.score(hypotheses, tokenized)
     context.record("output", scored)
     results = {**scored.metrics, "signature": scored.signature}
     context.main_file("scores.json").write_text(json.dumps(results, indent=2) + "\n", "utf-8")

@@ -1,6 +1,7 @@
 """The `score` stage."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from workbench.errors import ConfigError
@@ -15,7 +16,8 @@ class MetricSettings:
 
     references: tuple[Source, ...] = source(
         (),
-        help="Reference translations, one file for each. A run on a corpus's split has its own.",
+        help="Reference translations, one file for each. A run on a corpus's split has its own, "
+        "and so may a log of fairseq.",
         files=True,
     )
     language: str | None = setting(
@@ -34,12 +36,13 @@ class MetricSettings:
 @dataclass(frozen=True, kw_only=True)
 class ScoreSettings(MetricSettings):
     hypotheses: Source = source(
-        help="The translations: a translate or rerank run, or a file with one on each line.",
+        help="The translations: a translate or rerank run, a file with one on each line, "
+        "or a log of fairseq-generate.",
         runs=("translations", "reranking"),
         files=True,
     )
 
-    @property
+    @cached_property
     def origin(self) -> Origin:
         return trace(self.hypotheses, self.references, self.language, self.encoding)
 
@@ -53,6 +56,8 @@ def check_score(settings: ScoreSettings) -> None:
         raise ConfigError(f"there is nothing to compare {name} with; give --references FILE.")
     if hypotheses.run:
         origin.require_sentences(origin.count_sources(), hypotheses.run.name)
+    elif origin.log:
+        origin.require_sentences(len(origin.log), hypotheses.path)
     else:
         origin.count_references()
         check_parallel(hypotheses.path, origin.references[0].path, encoding=settings.encoding)

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from workbench.errors import DataError
 from workbench.settings import Source
+from workbench_mt.evaluate.escapes import like_references, unescape
 from workbench_mt.evaluate.origin import Origin
 from workbench_mt.ngram.backoff import LanguageModel, Scores
-from workbench_mt.rerank.moses import ESCAPES, Lists, read_lists, unescape
+from workbench_mt.rerank.moses import Lists, read_lists
 
 OWN = "decoder."
 """Begins the names of the decoder's own features, which would otherwise clash with ours."""
@@ -59,11 +60,7 @@ class Candidates:
 
             detokenize, language = Corpus(self.origin.corpus).detokenize, self.origin.language
             return [detokenize(self.words[row].split(), language) for row in rows]
-        text = " ".join(line for lines in references for line in lines)
-        escapes = sum(text.count(escape) for escape in ESCAPES)
-        is_escaped = escapes > sum(text.count(plain) for plain in "|<>'\"[]")
-        texts = self.lists.texts if is_escaped else self.words
-        return [texts[row] for row in rows]
+        return like_references([self.lists.texts[row] for row in rows], references)
 
     def features(self, lms: Sequence[Source], own: Sequence[str]) -> dict[str, NDArray[np.float64]]:
         """Columns by name: the decoder's total, ours, and those of its `own` that are asked for."""

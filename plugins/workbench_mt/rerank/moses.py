@@ -3,13 +3,13 @@
     ID ||| words ||| features ||| total
 
 Features are `name: 1 2 3` (old Moses), `name= 1 2 3` (new Moses, Marian) or `name=1` (cdec), in
-any mixture. One that a line leaves out is 0. Fields after the total are ignored.
+any mixture. One that a line leaves out is 0. Fields after the total are ignored. A log of
+fairseq-generate is read as such lists, with the features of our own decoder.
 """
 
 import math
-import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,19 +18,9 @@ from numpy.typing import NDArray
 
 from workbench.errors import DataError
 from workbench_mt.corpus.lines import read_lines
+from workbench_mt.evaluate.fairseq_log import is_log, read_log
 
 MAX_SENTENCES = 10_000_000
-ESCAPES = {
-    "&amp;": "&",
-    "&#124;": "|",
-    "&lt;": "<",
-    "&gt;": ">",
-    "&apos;": "'",
-    "&quot;": '"',
-    "&#91;": "[",
-    "&#93;": "]",
-}
-_ESCAPE = re.compile("|".join(ESCAPES))
 _OUR_FEATURES = ["model", "norm", "subwords"]
 
 
@@ -65,13 +55,19 @@ class Lists:
         return np.bincount(rows[given], values[given], len(self.texts)).astype(np.float64)
 
 
-def unescape(texts: Sequence[str]) -> list[str]:
-    """Undo Moses's escapes."""
-    return [_ESCAPE.sub(lambda m: ESCAPES[m[0]], text) if "&" in text else text for text in texts]
+def _log_entries(path: Path, encoding: str) -> Iterator[tuple[int, int, list[str]]]:
+    """As `_entries`. The reader has checked the numbers, so no line number is needed."""
+    for number, sentence in enumerate(read_log(path, encoding)):
+        for found in sentence.hypotheses:
+            features = f"model={found.log_probability} norm={found.score} subwords={found.subwords}"
+            yield 0, number, [str(number), found.words, features, str(found.score)]
 
 
 def _entries(path: Path, encoding: str) -> Iterator[tuple[int, int, list[str]]]:
     """The line number, sentence and fields of each line that is not blank."""
+    if is_log(path, encoding):
+        yield from _log_entries(path, encoding)
+        return
     fields = None
     for number, line in enumerate(read_lines(path, encoding), 1):
         if not line.strip():

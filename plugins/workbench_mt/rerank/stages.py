@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from workbench.errors import ConfigError
 from workbench.settings import Source, setting, source
@@ -14,7 +15,8 @@ from workbench_mt.evaluate.stages import MetricSettings
 class RerankSettings(MetricSettings):
     lm: tuple[Source, ...] = source(help="Language models of the target language.", runs=("lm",))
     nbest: Source = source(
-        help="The lists to rerank: a translate run with --nbest, or a file in the Moses format.",
+        help="The lists to rerank: a translate run with --nbest, a file in the Moses format, "
+        "or a log of fairseq-generate.",
         runs=("translations",),
         files=True,
     )
@@ -40,11 +42,11 @@ class RerankSettings(MetricSettings):
     )
     seed: int = setting(1, help="The seed of the tuning.", minimum=0)
 
-    @property
+    @cached_property
     def origin(self) -> Origin:
         return trace(self.nbest, self.references, self.language, self.encoding)
 
-    @property
+    @cached_property
     def dev_origin(self) -> Origin:
         assert self.dev_nbest is not None
         return trace(self.dev_nbest, self.dev_references, self.language, self.encoding)
