@@ -18,11 +18,12 @@ from _timing import WORKBENCH
 from workbench_mt.evaluate.fairseq_log import read_log
 
 ENGINES, SEEDS = ("native", "fairseq"), (1, 2, 3)
-TRAINING = "--corpus corpus --preset tiny --steps 400 --valid-steps 100 --batch-tokens 2048"
+TRAINING = "--corpus corpus --preset tiny --valid-steps 100 --precision fp32"
+PRETRAIN = "pretrain --lexicon lexicon --steps 300 --batch-tokens 1024"
 OBJECTIVES = {
-    "translation": "finetune --direction de-en",
-    "xlm": "pretrain --objective xlm --lexicon lexicon",
-    "mass": "pretrain --objective mass --lexicon lexicon",
+    "translation": "finetune --direction de-en --steps 400",
+    "xlm": f"{PRETRAIN} --objective xlm",
+    "mass": f"{PRETRAIN} --objective mass",
 }
 
 
@@ -52,8 +53,9 @@ def compare_curves(objective: str) -> None:
     for seed in SEEDS:
         for engine in ENGINES:
             options = f"--engine {engine} --seed {seed} --name {objective}-{engine}-{seed}"
-            run = stage(f"{OBJECTIVES[objective]} {TRAINING} {options} --precision fp32")
-            points["source_tokens", 400][engine].append(run["results"]["source_tokens"])
+            run = stage(f"{OBJECTIVES[objective]} {TRAINING} {options}")
+            results = run["results"]
+            points["source_tokens", results["steps"]][engine].append(results["source_tokens"])
             curves = f"SELECT * FROM metrics WHERE run_id = {run['id']} AND name LIKE 'valid%'"
             for point in workbench("query", curves):
                 points[point["name"], point["step"]][engine].append(point["value"])
@@ -61,9 +63,10 @@ def compare_curves(objective: str) -> None:
         native, fairseq = (statistics.mean(values[engine]) for engine in ENGINES)
         spread = max(max(seeds) - min(seeds) for seeds in values.values())
         ranges = (f"{engine} {min(v):.2f} to {max(v):.2f}" for engine, v in values.items())
+        verdict = "within" if abs(native - fairseq) <= spread else "OUTSIDE"
         print(
             f"{objective}, {name} at {step}: {', '.join(ranges)}; means {native:.2f} and "
-            f"{fairseq:.2f}, {'within' if abs(native - fairseq) <= spread else 'OUTSIDE'} the spread",
+            f"{fairseq:.2f}, {verdict} the spread",
             flush=True,
         )
 

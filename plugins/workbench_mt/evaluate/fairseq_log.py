@@ -47,10 +47,10 @@ def is_log(path: Path, encoding: str = "utf-8") -> bool:
 
 def join_subwords(text: str) -> str:
     """Undo sentencepiece's `▁` and bytes, or else subword-nmt's `@@`."""
-    if "▁" in text:
-        text = text.replace(" ", "").replace("▁", " ")
-    else:
-        text = f"{text} ".replace("@@ ", "")
+    marks = {" ": "", "▁": " "} if "▁" in text else {"@@ ": ""}
+    text += " "
+    for mark, meaning in marks.items():
+        text = text.replace(mark, meaning)
     return clean_line(_BYTES.sub(_character, text))
 
 
