@@ -28,7 +28,7 @@ def train_options(settings: TrainingSettings, task: Task, context: Context) -> d
     }
     return {
         **_task_options(settings),
-        "seed": settings.seed % 2**31,  # fairseq adds the epoch, and numpy takes 32 bits
+        "seed": settings.seed % 4_000_000_000,  # fairseq adds the epoch, and numpy takes 32 bits
         "dropout": settings.dropout,
         "max_tokens": max(settled(settings.batch_tokens), *task.dataset.longest),
         "required_batch_size_multiple": 8 if on_gpu else 1,
