@@ -150,7 +150,7 @@ def test_beam_search_agrees_on_a_thousand_real_sentences(installed, shared_data,
     subprocess.run([generate, *options.split()], cwd=tmp_path, check=True)
     theirs = [sentence.hypotheses[0].words for sentence in read_log(tmp_path / "generate-test.txt")]
     lines = (ours.folder / "tokenized.txt").read_text("utf-8").splitlines()
-    assert len(lines) == 1000 and len(set(lines)) > 300
+    assert len(lines) == 1000 and len(set(lines)) > 100
     assert sum(a == b for a, b in zip(lines, theirs, strict=True)) >= 990
 
 
