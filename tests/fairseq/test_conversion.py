@@ -112,14 +112,16 @@ def test_the_pretraining_model_gives_our_logits_on_our_noise(fairseq, toy, toy_l
     network = random_network(Corpus(toy.folder), has_decoder=objective == "mass")
     name = f"mixed_{objective}"
     config = fairseq.tasks.TASK_DATACLASS_REGISTRY[name]
-    task = fairseq.tasks.TASK_REGISTRY[name](config(None, str(toy.folder), str(toy_lexicon), seed=3))
+    task = fairseq.tasks.TASK_REGISTRY[name](
+        config(None, str(toy.folder), str(toy_lexicon), seed=3)
+    )
     model = task.build_model(Namespace(**conversion.model_options(network.shape, None))).eval()
     model.load_state_dict(conversion.to_fairseq(network, None))
     task.load_dataset("train")
     dataset = task.dataset("train")
     dataset.set_epoch(2)
     ((text, size),) = dataset.texts
-    batch, visits = dataset.collater(range(30)), range(size, size + 30)
+    batch, visits = dataset.collater([dataset[i] for i in range(30)]), range(size, size + 30)
     assert set(batch["net_input"]["languages"].tolist()) == {0, 1}
     assert len(text.noise.substitutes.cumulative)
 

@@ -52,7 +52,7 @@ def test_it_learns_as_ours_does_and_resumes_exactly(objective, start, tmp_path):
     assert calm.curves.keys() == native.curves.keys()
     assert theirs.run.results.keys() == ours.results.keys()
     for name in ("valid_ppl", "source_tokens", "target_tokens"):
-        assert theirs.run.results[name] == pytest.approx(ours.results[name], rel=0.2)
+        assert theirs.run.results[name] == pytest.approx(ours.results[name], rel=0.15)
     for name in ("train_loss", "epoch"):
         assert calm.curves[name][40] == pytest.approx(native.curves[name][40], rel=0.2)
     assert calm.curves["train_loss"][40] < 0.7 * calm.curves["train_loss"][1]
@@ -72,12 +72,12 @@ def test_it_learns_as_ours_does_and_resumes_exactly(objective, start, tmp_path):
         assert resumed.run.results["resumed_from_step"] == expected
         assert resumed.path.read_bytes() == theirs.path.read_bytes()
         assert rough.curves["train_loss"] == calm.curves["train_loss"]
-    assert rough.curves["epoch"][40] > 2
+    assert rough.curves["epoch"][40] > 1.5  # so the order of a later epoch was restored too
     assert [path.suffix for path in (rough.folder / "checkpoints").iterdir()] == [".safetensors"]
 
 
 def test_weights_pass_between_the_engines_unchanged(start, tmp_path):
-    given = {"decay": "inverse-sqrt", "steps": 20}
+    given = {"decay": "inverse-sqrt", "steps": 20, "fairseq_batches": "sorted"}
     pretrained = start("xlm", Recorder(tmp_path / "xlm"), **given)
     assert max(pretrained.run.results["valid_ppl"].values()) < 150  # chance is over 300
     ours = start("translation", Recorder(tmp_path / "a"), init=pretrained, engine="native")
@@ -87,5 +87,5 @@ def test_weights_pass_between_the_engines_unchanged(start, tmp_path):
 
 def test_divergence_names_the_remedy_and_keeps_a_good_checkpoint(start, tmp_path):
     with pytest.raises(WorkbenchError, match="lower learning_rate"):
-        start("translation", Recorder(tmp_path), learning_rate=1e30)
+        start("translation", Recorder(tmp_path), learning_rate=1e30, fairseq_batches="sorted")
     assert checkpoints.Checkpoints(tmp_path / "checkpoints").latest().facts["progress"]["step"] == 1

@@ -31,6 +31,7 @@ def train(answers: TextIO) -> None:
             started, learning_rate = started or time.monotonic(), self.get_lr()
             logged = super().train_step(samples, raise_oom)
             if logged:  # or else fp16 overflowed, and fairseq tries a lower scale on the next batch
+                samples = [piece for s in samples for piece in s.get("pieces", [s])]
                 report.update(
                     loss=float(logged["loss"]) * math.log(2) * logged["sample_size"],
                     learning_rate=learning_rate,

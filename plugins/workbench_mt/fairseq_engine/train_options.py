@@ -51,10 +51,12 @@ def train_options(settings: TrainingSettings, task: Task, context: Context) -> d
 
 
 def _task_options(settings: TrainingSettings) -> dict[str, Any]:
+    shuffles = settings.fairseq_batches == "shuffled"
+    plugin = {"user_dir": USER_DIR, "shuffle_sentences": shuffles}
     if isinstance(settings, FinetuneSettings):
         source, target = split_direction(settings.direction, settings.corpus)
         return {
-            "task": "translation",
+            **({**plugin, "task": "mixed_finetune"} if shuffles else {"task": "translation"}),
             "source_lang": source,
             "target_lang": target,
             "criterion": "label_smoothed_cross_entropy",
@@ -62,7 +64,7 @@ def _task_options(settings: TrainingSettings) -> dict[str, Any]:
         }
     assert isinstance(settings, PretrainSettings)
     return {
-        "user_dir": USER_DIR,
+        **plugin,
         "task": f"mixed_{settings.objective}",
         "criterion": "cross_entropy",
         "lexicon": LEXICON if settings.lexicon else False,

@@ -28,6 +28,11 @@ class TrainingSettings:
     engine: Literal["native", "fairseq"] = setting(
         "native", help="the trainer; fairseq needs `workbench setup fairseq` first"
     )
+    fairseq_batches: Literal["shuffled", "sorted"] | None = setting(
+        None,
+        help="fairseq: updates on random sentences, as in the native engine (the default), or on "
+        "sentences of one length, as in stock fairseq",
+    )
     fairseq_python: str | None = setting(
         None, help=installation.PYTHON_HELP, metavar="PATH", affects_result=False
     )
@@ -200,6 +205,7 @@ def _apply_preset(settings: Training, stage: str) -> Training:
         )
     valid_steps = settings.valid_steps or min(2000, -(-values["steps"] // 10))
     if settings.engine == "fairseq":
+        values["fairseq_batches"] = settings.fairseq_batches or "shuffled"
         values["fairseq_python"] = installation.named_python(settings.fairseq_python)
     return replace(settings, preset=preset, valid_steps=valid_steps, **values)
 

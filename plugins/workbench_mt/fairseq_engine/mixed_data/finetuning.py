@@ -1,4 +1,4 @@
-"""The task `mixed_finetune`: stock translation, started from a `mixed_transformer`."""
+"""The task `mixed_finetune`: stock translation, which can start from a `mixed_transformer`."""
 
 from argparse import Namespace
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from fairseq.tasks.translation import TranslationConfig, TranslationTask
 from workbench.errors import ConfigError
 from workbench_mt.fairseq_engine.conversion import ARCHITECTURE, fold_languages, load_checkpoint
 
+from . import shuffling
 from .pretraining import option
 
 _SIZES = ("layers", "_dim", "attention_heads", "max_source_positions", "max_target_positions")
@@ -19,14 +20,15 @@ _SIZES = ("layers", "_dim", "attention_heads", "max_source_positions", "max_targ
 @dataclass
 class FinetuneConfig(TranslationConfig):
     pretrained: str = option("", "a checkpoint of mixed_xlm or mixed_mass, whose shape is taken")
+    shuffle_sentences: bool = option(False, shuffling.HELP)
 
 
 @register_task("mixed_finetune", dataclass=FinetuneConfig)
-class FinetuneTask(TranslationTask):
+class FinetuneTask(shuffling.ShufflingTask, TranslationTask):
     def build_model(self, cfg: Namespace, from_checkpoint: bool = False) -> Any:
-        if from_checkpoint:
+        if from_checkpoint or not self.cfg.pretrained:
             return super().build_model(cfg, from_checkpoint)
-        saved = load_checkpoint(Path(self.cfg.pretrained)) if self.cfg.pretrained else {}
+        saved = load_checkpoint(Path(self.cfg.pretrained))
         facts = saved.get("task_state", {})
         if facts.get("subwords") != "\n".join(self.source_dictionary.symbols):
             raise ConfigError(

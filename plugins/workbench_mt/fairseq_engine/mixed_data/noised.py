@@ -51,9 +51,9 @@ class NoisedDataset(FairseqDataset):
     def __len__(self) -> int:
         return sum(size for _, size in self.texts)
 
-    def __getitem__(self, index: int) -> int:
+    def __getitem__(self, index: int) -> dict[str, int]:
         """Rows are gathered a batch at a time, by `collater`."""
-        return index
+        return {"id": index}
 
     def size(self, index: int) -> int:
         return self.sizes[index]
@@ -66,10 +66,10 @@ class NoisedDataset(FairseqDataset):
     def ordered_indices(self) -> np.ndarray:
         return np.argsort(self.sizes, kind="stable")
 
-    def collater(self, samples: Sequence[int]) -> dict[str, Any]:
+    def collater(self, samples: Sequence[dict[str, int]]) -> dict[str, Any]:
         if not len(samples):
             return {}
-        indices = np.array(samples)
+        indices = np.array([sample["id"] for sample in samples])
 
         def padded(text: Ragged) -> torch.Tensor:
             rows = text.take(indices)

@@ -6,7 +6,7 @@ from typing import Any, Optional
 
 from fairseq.data import Dictionary
 from fairseq.dataclass import FairseqDataclass
-from fairseq.tasks import FairseqTask, register_task
+from fairseq.tasks import register_task
 from omegaconf import II
 
 from workbench.errors import ConfigError, suggest
@@ -15,6 +15,7 @@ from workbench_mt.corpus.store import MANIFEST, MASK, Corpus
 from workbench_mt.neural.mixing import read_entries, training_text, validation_texts
 from workbench_mt.neural.stages import PretrainSettings, resolve_pretrain
 
+from . import shuffling
 from .noised import LONGEST_EPOCH, NoisedDataset
 
 _SETTINGS = describe(PretrainSettings)
@@ -41,10 +42,11 @@ class MixedDataConfig(FairseqDataclass):
     span_last: float = option(_SETTINGS["span_edges"].default[1], "share of spans at the end")
     substitute_sentences: float = _as_in_pretrain("substitute_sentences")
     substitute_words: float = _as_in_pretrain("substitute_words")
+    shuffle_sentences: bool = option(False, shuffling.HELP)
     seed: int = II("common.seed")
 
 
-class MixedDataTask(FairseqTask):
+class MixedDataTask(shuffling.ShufflingTask):
     objective: str
 
     def __init__(self, cfg: MixedDataConfig) -> None:
