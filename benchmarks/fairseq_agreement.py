@@ -14,7 +14,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from _timing import WORKBENCH
-
 from workbench_mt.evaluate.fairseq_log import read_log
 
 ENGINES, SEEDS = ("native", "fairseq"), (1, 2, 3)

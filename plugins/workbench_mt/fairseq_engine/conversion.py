@@ -123,7 +123,7 @@ def from_fairseq(state: Mapping[str, Tensor], network: Network, direction: Direc
             weight.copy_(theirs[FIRST_POSITION:] if name.endswith("positions") else theirs)
     if direction:
         for stack, language in zip((network.encoder, network.decoder), direction, strict=True):
-            stack.positions -= stack.languages[language]
+            stack.positions.sub_(stack.languages[language])
 
 
 def save_checkpoint(path: Path, network: Network, direction: Direction, **options: Any) -> None:

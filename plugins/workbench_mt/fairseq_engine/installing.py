@@ -31,7 +31,7 @@ def setup(settings: SetupSettings, host: Host) -> int:
     if found.missing and "pip" not in found.versions:
         raise ConfigError(f"{python} has no pip; run `{shlex.quote(python)} -m ensurepip` first.")
     if needs := [name + NEEDS[name] for name in found.missing if name in NEEDS]:
-        print("Installing libraries in versions that work, in place of those that fairseq pins.")
+        print("Installing the libraries that are missing, in versions that work together.")
         _pip(python, needs, "check the connection to the package index")
     if "fairseq" in found.missing:
         print("Installing fairseq without its pins. It compiles, which takes a minute or a few.")

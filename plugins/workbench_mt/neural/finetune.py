@@ -1,5 +1,6 @@
 """The `finetune` stage."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def run(settings: FinetuneSettings, context: Context) -> dict[str, Any]:
 
     def validate(network: Network, limit: int | None) -> dict[str, float]:
         metrics = {f"valid_ppl/{target}": perplexity(network, batches[:limit])}
-        if not np.isfinite(*metrics.values()):
+        if not all(map(math.isfinite, metrics.values())):
             return metrics  # a network that has diverged translates nothing
         lines = [""] * len(references[:limit])
         for line, found in search_text(network, valid.source.take(np.arange(len(lines))), search):

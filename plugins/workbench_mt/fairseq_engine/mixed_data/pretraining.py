@@ -60,9 +60,10 @@ class MixedDataTask(shuffling.ShufflingTask):
         self.corpus = Corpus(manifest.parent)
         given = {name: getattr(cfg, name) for name in (*_RATES, "seed")}
         given |= {"span_edges": (cfg.span_first, cfg.span_last), "objective": self.objective}
-        inputs = {"corpus": Source(manifest), "lexicon": cfg.lexicon and Source(Path(cfg.lexicon))}
         checked = convert(PretrainSettings, {**given, "corpus": cfg.data})
-        self.settings = resolve_pretrain(PretrainSettings(**checked | inputs))
+        checked["corpus"] = Source(manifest)
+        checked["lexicon"] = Source(Path(cfg.lexicon)) if cfg.lexicon else None
+        self.settings = resolve_pretrain(PretrainSettings(**checked))
         self.dictionary = Dictionary()
         for piece in self.corpus.subwords[MASK:]:
             self.dictionary.add_symbol(piece)
