@@ -97,6 +97,9 @@ def main(data: Path) -> None:
             compare_beams(f"translation-{engine}-1", Path(scratch))
     compare_curves("xlm")
     compare_curves("mass")
+    stock = "--engine fairseq --fairseq-batches sorted --seed 1"
+    results = stage(f"{OBJECTIVES['translation']} {TRAINING} {stock}")["results"]
+    print(f"translation, {stock}: PPL {results['valid_ppl']:.2f}, BLEU {results['valid_bleu']:.2f}")
 
 
 if __name__ == "__main__":

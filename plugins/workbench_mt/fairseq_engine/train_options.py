@@ -5,6 +5,7 @@ from typing import Any
 
 from workbench.stage import Context
 from workbench_mt.fairseq_engine import USER_DIR
+from workbench_mt.neural.batches import Packer, Position
 from workbench_mt.neural.engine import Task
 from workbench_mt.neural.optimizer import warmup_steps
 from workbench_mt.neural.stages import (
@@ -17,6 +18,7 @@ from workbench_mt.neural.stages import (
 
 DATA, LEXICON, START = "data", "lexicon", "start.pt"
 """The inputs, in the folder where fairseq runs."""
+_MEASURED_BATCHES = 100
 
 
 def train_options(settings: TrainingSettings, task: Task, context: Context) -> dict[str, Any]:
@@ -30,7 +32,7 @@ def train_options(settings: TrainingSettings, task: Task, context: Context) -> d
         **_task_options(settings),
         "seed": settings.seed % 4_000_000_000,  # fairseq adds the epoch, and numpy takes 32 bits
         "dropout": settings.dropout,
-        "max_tokens": max(settled(settings.batch_tokens), *task.dataset.longest),
+        "max_tokens": max(_batch_tokens(settings, task), *task.dataset.longest),
         "required_batch_size_multiple": 8 if on_gpu else 1,
         "max_update": steps,
         "optimizer": "adam",
@@ -48,6 +50,16 @@ def train_options(settings: TrainingSettings, task: Task, context: Context) -> d
         "disable_validation": True,
         "log_format": "simple",
     }
+
+
+def _batch_tokens(settings: TrainingSettings, task: Task) -> int:
+    """The setting counts slots. Shuffled updates get as many tokens as our packer fits in."""
+    if settings.fairseq_batches == "sorted":
+        return settled(settings.batch_tokens)
+    packer, position = Packer(task.dataset, settled(settings.batch_tokens)), Position()
+    batches = (packer.take(position) for _ in range(_MEASURED_BATCHES))
+    sides = zip(*((batch.source_tokens, batch.target_tokens) for batch in batches), strict=True)
+    return max(map(sum, sides)) // _MEASURED_BATCHES
 
 
 def _task_options(settings: TrainingSettings) -> dict[str, Any]:
