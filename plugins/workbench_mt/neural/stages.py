@@ -204,6 +204,7 @@ def _apply_preset(settings: Training, stage: str) -> Training:
             "make width a multiple of heads."
         )
     valid_steps = settings.valid_steps or min(2000, -(-values["steps"] // 10))
+    values |= {"fairseq_batches": None, "fairseq_python": None}
     if settings.engine == "fairseq":
         values["fairseq_batches"] = settings.fairseq_batches or "shuffled"
         values["fairseq_python"] = installation.named_python(settings.fairseq_python)
