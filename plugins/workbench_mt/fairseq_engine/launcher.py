@@ -69,7 +69,9 @@ def main() -> None:
     try:
         train(answers)
     except Exception as error:
-        failure = {"error": type(error).__name__, "message": str(error)}
+        # fairseq's search for the origin of a NaN can itself fail, on today's torch.
+        cause = error.__context__ if isinstance(error.__context__, FloatingPointError) else error
+        failure = {"error": type(cause).__name__, "message": str(cause)}
         print(json.dumps({**failure, "traceback": traceback.format_exc()}), file=answers)
         raise
 
