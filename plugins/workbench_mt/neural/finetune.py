@@ -1,5 +1,6 @@
 """The `finetune` stage."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from workbench_mt.corpus.store import Corpus
 from workbench_mt.evaluate.bleu import corpus_bleu
 from workbench_mt.neural.batches import Packer
 from workbench_mt.neural.datasets import ParallelText
+from workbench_mt.neural.engine import Task
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.samples import parallel_samples
 from workbench_mt.neural.search import Search, search_text
 from workbench_mt.neural.stages import FinetuneSettings, settled, split_direction
-from workbench_mt.neural.train import Task, perplexity, train
+from workbench_mt.neural.train import perplexity, train
 
 
 def run(settings: FinetuneSettings, context: Context) -> dict[str, Any]:
@@ -32,7 +34,7 @@ def run(settings: FinetuneSettings, context: Context) -> dict[str, Any]:
 
     def validate(network: Network, limit: int | None) -> dict[str, float]:
         metrics = {f"valid_ppl/{target}": perplexity(network, batches[:limit])}
-        if not np.isfinite(*metrics.values()):
+        if not all(map(math.isfinite, metrics.values())):
             return metrics  # a network that has diverged translates nothing
         lines = [""] * len(references[:limit])
         for line, found in search_text(network, valid.source.take(np.arange(len(lines))), search):
