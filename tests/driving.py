@@ -1,10 +1,13 @@
 """Use a workspace as a person would: through the `workbench` program."""
 
 import json
+import os
+import pty
 import subprocess
 import sys
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,3 +82,41 @@ class Workspace:
             for process in found:
                 with suppress(psutil.Error):
                     process.kill()
+
+
+@dataclass
+class Terminal:
+    process: subprocess.Popen
+    descriptor: int
+    drawn: bytearray
+
+    def read_to_the_end(self):
+        with suppress(OSError):
+            while data := os.read(self.descriptor, 1 << 16):
+                self.drawn.extend(data)
+
+    def type(self, keys):
+        os.write(self.descriptor, keys.encode())
+
+    def sees(self, text):
+        wait_until(lambda: text.encode() in self.drawn or self.process.poll() is not None)
+        assert self.process.poll() is None, self.drawn[-2000:].decode(errors="replace")
+
+
+@contextmanager
+def on_terminal():
+    """The TUI of the current folder, on a terminal of its own."""
+    ours, its = pty.openpty()
+    environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "50"}
+    process = subprocess.Popen(PROGRAM, stdin=its, stdout=its, stderr=its, env=environment)
+    os.close(its)
+    terminal = Terminal(process, ours, bytearray())
+    reader = threading.Thread(target=terminal.read_to_the_end)
+    reader.start()
+    try:
+        yield terminal
+    finally:
+        process.kill()
+        process.wait()
+        reader.join()
+        os.close(ours)

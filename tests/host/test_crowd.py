@@ -4,17 +4,14 @@ The long form: WORKBENCH_LOCK_SECONDS=60 pytest tests/host/test_crowd.py
 """
 
 import os
-import pty
 import re
 import sqlite3
-import subprocess
-import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
-from driving import PROGRAM, wait_until
+from driving import on_terminal, wait_until
 from workbench.history import runs
 from workbench.history.database import History
 
@@ -24,25 +21,8 @@ LOCK_SECONDS = float(os.environ.get("WORKBENCH_LOCK_SECONDS", "3"))
 
 @pytest.fixture
 def tui(workspace):
-    """The TUI on a terminal of its own, and all that it has drawn."""
-    ours, its = pty.openpty()
-    environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "50"}
-    process = subprocess.Popen(PROGRAM, stdin=its, stdout=its, stderr=its, env=environment)
-    os.close(its)
-    drawn = bytearray()
-
-    def read():
-        with suppress(OSError):
-            while data := os.read(ours, 1 << 16):
-                drawn.extend(data)
-
-    reader = threading.Thread(target=read)
-    reader.start()
-    yield process, drawn
-    process.kill()
-    process.wait()
-    reader.join()
-    os.close(ours)
+    with on_terminal() as terminal:
+        yield terminal
 
 
 @pytest.mark.parametrize("started", [1, PROCESSES], ids=["locked early", "locked midway"])
@@ -68,7 +48,5 @@ def test_a_crowd_loses_no_event_and_no_run(workspace, tui, started):
         assert history.read("SELECT status, attempt FROM runs") == [("done", 1)] * PROCESSES
         assert history.read("SELECT count(*) FROM metrics") == [(PROCESSES * STEPS,)]
         assert {status for (status,) in history.read("SELECT * FROM states")} <= {"running", "done"}
-    process, drawn = tui
-    wait_until(lambda: f"{PROCESSES} done".encode() in drawn)
-    assert process.poll() is None
-    assert not re.findall(rb".{0,40}\blocked", drawn)
+    tui.sees(f"{PROCESSES} done")
+    assert not re.findall(rb".{0,40}\blocked", tui.drawn)

@@ -18,7 +18,9 @@ async def _caught_up(node: MessagePump) -> None:
     """Return when the node has handled all that it was sent, or is gone."""
     reached = asyncio.get_running_loop().create_future()
     if node.call_later(reached.set_result, None) and node.is_attached:
-        await asyncio.wait([reached, node.task], return_when=asyncio.FIRST_COMPLETED)
+        # On a terminal the app has no task of its own. Its end cancels this wait.
+        ends = [] if isinstance(node, App) else [node.task]
+        await asyncio.wait([reached, *ends], return_when=asyncio.FIRST_COMPLETED)
 
 
 class PatientApp(App[None]):
