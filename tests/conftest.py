@@ -13,8 +13,8 @@ ROOT = Path(__file__).parent.parent
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(ROOT / ".numba_cache")
 # Stages called in this process have one thread, as they would under a worker. On a busy machine,
-# the threads of numpy's library spend most of their time waiting for each other.
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# the threads of numpy and torch spend most of their time waiting for each other.
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -40,6 +40,25 @@ class Recorder:
         records.save(self.folder, name, record)
 
 
+class Killed(BaseException):
+    pass
+
+
+@dataclass
+class Interrupted(Recorder):
+    stop_at: int = 0
+    kill_at: int = 0
+
+    def progress(self, done, total, note=""):
+        self.stop_requested = done == self.stop_at
+        if done == self.kill_at:
+            raise Killed
+
+    def metric(self, name, step, value):
+        assert step not in self.curves[name]
+        super().metric(name, step, value)
+
+
 def as_input(value):
     if isinstance(value, Path):
         return Source(value, content_hash(value))

@@ -64,6 +64,7 @@ class Stage:
     check: Callable[[Any], None] | None = None
     """Inspect the inputs of a new run before anything is queued; raise a `WorkbenchError`."""
     uses_gpu: bool = False
+    """It gets one GPU or, if it has a setting named `devices`, that many."""
     resumable: bool = False
     """It goes on from what it saved under `checkpoints/`, which `gc` deletes once it is done.
 

@@ -12,8 +12,10 @@ def card(index, used=0, processes=0):
     return Gpu(index, f"GPU-{index}{index}ab", "card", 0, used, 80 * GB, processes)
 
 
-def run(wanted_device="auto", threads=None, **more):
-    return SimpleNamespace(wanted_device=wanted_device, threads=threads, **more)
+def run(wanted_device="auto", threads=None, count=1, **more):
+    return SimpleNamespace(
+        wanted_device=wanted_device, threads=threads, wanted_devices=count, **more
+    )
 
 
 @pytest.mark.parametrize(
@@ -47,3 +49,17 @@ def test_a_resumed_run_waits_for_the_threads_that_it_had():
     machine = Machine([], [], cores=4)
     assert machine.reserve(run(threads=3)).threads == 3
     assert machine.reserve(run(threads=2)) is None
+
+
+def test_a_run_on_several_gpus_reserves_them_all_and_is_not_overtaken():
+    cards = [card(index) for index in range(4)]
+    machine = Machine([], cards, cores=32)
+    slot = machine.reserve(run(count=3))
+    assert slot.device == "cuda:0,1,2"
+    assert environment(slot)["CUDA_VISIBLE_DEVICES"] == ",".join(c.uuid for c in cards[:3])
+
+    later = Machine([run(**vars(slot))], cards, cores=32)
+    assert later.free_gpus == cards[3:]
+    assert later.reserve(run(count=2)) is None
+    assert later.reserve(run()) is None
+    assert not later.can_ever_run(run(count=5))

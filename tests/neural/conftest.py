@@ -8,8 +8,9 @@ import torch
 
 from direct import run_stage
 from workbench_mt.corpus.stages import PREPARE
+from workbench_mt.neural import attention, loss
 from workbench_mt.neural.model import Network, Shape
-from workbench_mt.neural.stages import FINETUNE
+from workbench_mt.neural.stages import FINETUNE, PRETRAIN
 
 UYGHUR = ["".join(letters) for letters in product("بتسم", "او", "رلن")]
 LATIN = ["".join(letters) for letters in product("dfgh", "ei", "kpz")]
@@ -84,3 +85,33 @@ def random_network():
         return network.eval()
 
     return build
+
+
+@pytest.fixture
+def leave_kernels(monkeypatch):
+    """Call it to go on with the torch code that a GPU runs."""
+
+    def leave():
+        for module in (attention, loss):
+            monkeypatch.setattr(module, "suits_kernels", lambda _: False)
+
+    return leave
+
+
+@pytest.fixture(params=["kernels", "torch"])
+def either_path(request, leave_kernels):
+    if request.param == "torch":
+        leave_kernels()
+
+
+@pytest.fixture
+def start(split_toy, toy_lexicon, small):
+    def run(objective, context, **changes):
+        given = {"corpus": split_toy, "steps": 12, "valid_steps": 6, "checkpoint_steps": 4}
+        given |= {**small, "dropout": 0.1, **changes}
+        if objective == "translation":
+            return run_stage(FINETUNE, context.folder, context, direction="en-ug", **given)
+        given |= {"objective": objective, "lexicon": toy_lexicon}
+        return run_stage(PRETRAIN, context.folder, context, **given)
+
+    return run

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from workbench_mt.corpus.store import MASK, SPECIALS, Ragged
-from workbench_mt.neural import products
+from workbench_mt.corpus.store import MASK, PAD, SPECIALS, Ragged
+from workbench_mt.neural import dropout, products
 from workbench_mt.neural.batches import SEGMENTS, TOKENS, Examples, Geometry, Packer, Position, pack
 from workbench_mt.neural.datasets import Monolingual, NoisedText, ParallelText
 from workbench_mt.neural.loss import batch_loss, cross_entropy
-from workbench_mt.neural.model import Dropout
 from workbench_mt.neural.noise import Noise, Rates, index_lexicon
 from workbench_mt.neural.optimizer import Adam, schedule
 
@@ -61,7 +60,7 @@ def test_packed_and_unpacked_batches_give_the_same_loss_and_gradient(objective, 
 def test_batches_have_one_shape_little_padding_and_leave_nothing_behind(objective):
     packer, position = Packer(dataset(objective, 1000), 1024), Position()
     batches = [packer.take(position) for _ in range(50)]
-    assert len({tuple(array.shape for array in batch[:4]) for batch in batches}) == 1
+    assert len({tuple(array.shape for array in batch[:2]) for batch in batches}) == 1
     assert 0.9 * 1024 < np.mean([batch.source_tokens for batch in batches]) <= 1024
     assert all((b.source[SEGMENTS] > 0).sum() == b.source_tokens for b in batches)
     done = np.setdiff1d(np.arange(position.drawn), position.waiting)
@@ -109,17 +108,32 @@ def test_the_decoder_sees_neither_the_future_nor_masks(random_network):
             assert torch.allclose(network(source, target, predicted), before) != is_seen
 
 
+@all_objectives
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_kernels_equal_torch(objective, threads, random_network, leave_kernels):
+    data, usual = dataset(objective), torch.get_num_threads()
+    network = random_network(has_decoder=data.uses_decoder)
+    batches = list(Packer(data, 200).one_pass())
+    torch.set_num_threads(threads)
+    ours = gradient(network, batches)
+    torch.set_num_threads(usual)
+    leave_kernels()
+    torch.testing.assert_close(ours, gradient(network, batches), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.usefixtures("either_path")
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
 def test_chunked_loss_equals_torchs(smoothing):
     generator = torch.Generator().manual_seed(0)
-    states = torch.randn(300, 8, generator=generator).requires_grad_()
-    embedding = torch.randn(20_000, 8, generator=generator).requires_grad_()
-    labels = torch.randint(20_000, (300,), generator=generator)
+    states = torch.randn(1100, 8, generator=generator).requires_grad_()
+    embedding = torch.randn(5000, 8, generator=generator).requires_grad_()
+    labels = torch.randint(5000, (1100,), generator=generator)
+    labels[::9] = PAD
     ours = cross_entropy(states, embedding, labels, smoothing) / 7
     logits = states @ embedding.T
     theirs = (
         torch.nn.functional.cross_entropy(
-            logits, labels, reduction="sum", label_smoothing=smoothing
+            logits, labels, reduction="sum", ignore_index=PAD, label_smoothing=smoothing
         )
         / 7
     )
@@ -154,13 +168,24 @@ def test_bf16_follows_fp32(objective, random_network):
 
 
 def test_dropout_has_its_rate_and_keeps_the_mean():
-    dropout, ones = Dropout(), torch.ones(333, 601)
-    dropout.start(0.3, torch.Generator().manual_seed(0))
-    dropped = dropout(ones)
+    layer, ones = dropout.Dropout(), torch.ones(3, 111, 601)
+    layer.rate = 0.3
+    with layer.using(dropout.draw([4, 5, 6], (2, 120, 601), ones.device)):
+        dropped, again = layer(ones), layer(ones)
     by_byte = (dropped.flatten()[:200_000].view(-1, 8) == 0).float().mean(0)
     assert by_byte.tolist() == pytest.approx([0.3] * 8, abs=0.012)
     assert dropped.mean().item() == pytest.approx(1, abs=0.005)
-    assert dropout.eval()(ones) is ones
+    assert not torch.equal(dropped, again) and not torch.equal(dropped[0], dropped[1])
+    assert layer(ones) is ones
+
+
+@all_objectives
+def test_a_pass_uses_all_of_its_draws(objective, random_network):
+    data = dataset(objective)
+    network, applied = random_network(has_decoder=data.uses_decoder), []
+    network.dropout.register_forward_hook(lambda *_: applied.append(1))
+    batch_loss(network, Packer(data, 200).take(Position()))
+    assert len(applied) == network.shape.dropouts
 
 
 def test_flat_adam_equals_torchs(random_network):

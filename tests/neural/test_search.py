@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from workbench_mt.corpus.store import EOS, SPECIALS, Ragged
-from workbench_mt.neural.search import Search, search_text
+from workbench_mt.neural.decoding import Sampling, Search
+from workbench_mt.neural.search import search_text
 
 LANGUAGES = (1, 0)
 SENTENCES = [[7, 9, 11, 8, 10], [], [11], [6, 5], [8, 8, 10, 9], [10, 6, 7]]
@@ -53,6 +56,7 @@ def translate(network, search, sentences=SENTENCES):
     return dict(search_text(network, Ragged.from_rows(sentences), search))
 
 
+@pytest.mark.usefixtures("either_path")
 @pytest.mark.parametrize(("beam", "penalty"), [(2, 1.0), (4, 0.6), (9, 1.0)])
 def test_cached_batched_search_equals_uncached_naive_search(network, beam, penalty):
     search = Search(
@@ -94,3 +98,39 @@ def test_input_and_output_are_held_to_the_position_table(random_network):
     found = translate(random_network(), Search(languages=LANGUAGES), [[7] * 500, [7] * 63])
     assert [h.subwords for h in found[0]] == [h.subwords for h in found[1]]
     assert max(len(h.subwords) for h in found[0]) == 63
+
+
+def test_half_precision_scores_follow_fp32(network):
+    search = Search(languages=LANGUAGES, length_ratio=0, length_margin=3)
+    exact, rough = translate(network, search), translate(network, replace(search, precision="bf16"))
+    assert rough != exact
+    for number, (best, *_) in exact.items():
+        assert rough[number][0].score == pytest.approx(best.score, abs=0.05)
+
+
+def test_sampling_among_one_word_is_greedy(network):
+    greedy = translate(network, Search(languages=LANGUAGES, beam=1))
+    drawn = translate(network, Search(languages=LANGUAGES, sampling=Sampling(seed=0, top_k=1)))
+    for number, (best,) in greedy.items():
+        assert all(h.subwords == best.subwords for h in drawn[number])
+        assert drawn[number][0].score == pytest.approx(best.score, abs=1e-4)
+
+
+@pytest.mark.parametrize("temperature", [1.0, 0.5])
+def test_words_are_drawn_by_their_probabilities(temperature, random_network):
+    network, sampling = random_network(12), Sampling(seed=0, temperature=temperature)
+    search = Search(
+        languages=LANGUAGES, beam=1000, length_ratio=0, length_margin=1, sampling=sampling
+    )
+    drawn = [h.subwords for found in translate(network, search, [[7]] * 4).values() for h in found]
+    scores = torch.tensor(next_log_probabilities(network, [7], [])[SPECIALS:])
+    shares = np.bincount(np.ravel(drawn), minlength=12)[SPECIALS:] / 4000
+    assert shares == pytest.approx((scores / temperature).softmax(0).numpy(), abs=0.025)
+
+
+def test_a_lines_samples_depend_on_the_seed_and_not_on_its_neighbours(network):
+    def subwords(seed, sentences):
+        search = Search(languages=LANGUAGES, beam=3, sampling=Sampling(seed=seed))
+        return [h.subwords for h in translate(network, search, sentences)[0]]
+
+    assert subwords(1, SENTENCES) == subwords(1, SENTENCES[:1]) != subwords(2, SENTENCES)

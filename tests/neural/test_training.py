@@ -1,48 +1,15 @@
 import json
 import math
-from dataclasses import dataclass
 
 import pytest
 import safetensors.torch
 import torch
 
-from direct import Recorder, run_stage
+from direct import Interrupted, Killed, Recorder, run_stage
 from workbench.errors import DataError, WorkbenchError
 from workbench.stage import Stopped
-from workbench_mt.neural import checkpoints, finetune, native
+from workbench_mt.neural import checkpoints, finetune, learner
 from workbench_mt.neural.stages import FINETUNE, PRETRAIN
-
-
-class Killed(BaseException):
-    pass
-
-
-@dataclass
-class Interrupted(Recorder):
-    stop_at: int = 0
-    kill_at: int = 0
-
-    def progress(self, done, total, note=""):
-        self.stop_requested = done == self.stop_at
-        if done == self.kill_at:
-            raise Killed
-
-    def metric(self, name, step, value):
-        assert step not in self.curves[name]
-        super().metric(name, step, value)
-
-
-@pytest.fixture
-def start(split_toy, toy_lexicon, small):
-    def run(objective, context, **changes):
-        given = {"corpus": split_toy, "steps": 12, "valid_steps": 6, "checkpoint_steps": 4}
-        given |= {**small, "dropout": 0.1, **changes}
-        if objective == "translation":
-            return run_stage(FINETUNE, context.folder, context, direction="en-ug", **given)
-        given |= {"objective": objective, "lexicon": toy_lexicon}
-        return run_stage(PRETRAIN, context.folder, context, **given)
-
-    return run
 
 
 def outcome(run, context):
@@ -180,7 +147,7 @@ def test_validation_noise_is_the_same_for_every_run(toy, toy_lexicon, small, tmp
 
 @pytest.mark.parametrize("bad_step", [5, 6, 8], ids=["in training", "at validation", "at saving"])
 def test_a_nan_names_the_remedy_and_keeps_a_good_checkpoint(bad_step, start, tmp_path, monkeypatch):
-    monkeypatch.setattr(native, "schedule", lambda step, *_: math.inf if step == bad_step else 1.0)
+    monkeypatch.setattr(learner, "schedule", lambda step, *_: math.inf if step == bad_step else 1)
     with pytest.raises(WorkbenchError, match="lower learning_rate"):
         start("translation", Recorder(tmp_path))
     kept = checkpoints.Checkpoints(tmp_path / "checkpoints").latest()
@@ -188,8 +155,8 @@ def test_a_nan_names_the_remedy_and_keeps_a_good_checkpoint(bad_step, start, tmp
 
 
 def test_running_out_of_memory_names_the_remedy(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(native, "batch_loss", lambda *_: torch.empty(2**58))
-    with pytest.raises(WorkbenchError, match=r"out of memory.*batch_tokens"):
+    monkeypatch.setattr(learner, "cross_entropy", lambda *_: torch.empty(2**58))
+    with pytest.raises(WorkbenchError, match=r"out of memory.*smaller network"):
         start("xlm", Recorder(tmp_path))
 
 
@@ -201,3 +168,19 @@ def test_the_first_step_exercises_validation_and_saving(start, tmp_path, monkeyp
         start("translation", context)
     assert len(scored) == 1 and "valid_bleu" not in context.curves
     assert len(list((tmp_path / "checkpoints").iterdir())) == 1
+
+
+def test_the_mean_of_recent_weights_is_kept_if_it_validates_best(start, tmp_path, monkeypatch):
+    given = {"valid_steps": 2, "decay": "inverse-sqrt", "warmup": 0.0}
+    ends = [start("translation", Recorder(tmp_path / str(n)), steps=n, **given) for n in (6, 8)]
+    ends = [checkpoints.read(run.folder / "last.safetensors").tensors for run in ends]
+    for last, averaged in [(9.0, 2), (1.0, 1)]:
+        bleu = iter([0.0, 2.0, 3.0, 4.0, 5.0, last])
+        monkeypatch.setattr(finetune, "corpus_bleu", lambda *_, bleu=bleu: next(bleu))
+        context = Interrupted(tmp_path / f"mean-{last}", stop_at=7)
+        with pytest.raises(Stopped):
+            start("translation", context, steps=8, average=2, **given)
+        run = start("translation", context, steps=8, average=2, **given)
+        assert run.run.results["averaged"] == averaged
+        mean = {name: sum(end[name] for end in ends[-averaged:]) / averaged for name in ends[0]}
+        torch.testing.assert_close(checkpoints.read(run.path).tensors, mean)

@@ -156,7 +156,8 @@ def m002_views(db: Database) -> None:
     db.create_view(
         "experiment_hours",
         """SELECT experiment, count(*) AS runs,
-                  total(iif(gpu IS NULL, 0, seconds)) / 3600 AS gpu_hours,
+                  total(seconds * (1 + length(gpu) - length(replace(gpu, ',', '')))) / 3600
+                      AS gpu_hours,
                   total(seconds * threads) / 3600 AS core_hours
            FROM runs JOIN (
                SELECT DISTINCT name AS experiment, run_id

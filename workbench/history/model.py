@@ -60,6 +60,11 @@ class Run:
     def settings(self) -> dict[str, Any]:
         return json.loads(self.settings_json)
 
+    @property
+    def wanted_devices(self) -> int:
+        count = self.settings.get("devices")
+        return max(1, count) if isinstance(count, int) else 1
+
     @cached_property
     def results(self) -> dict[str, Any]:
         return json.loads(self.results_json)

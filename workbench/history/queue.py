@@ -25,7 +25,7 @@ class Slot:
     threads: int
     device: str = "cpu"
     gpu: str | None = None
-    """The GPU's UUID."""
+    """The UUIDs of its GPUs, with commas between."""
 
 
 def _id_of(history: History, digest: str) -> int | None:

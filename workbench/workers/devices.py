@@ -104,18 +104,18 @@ class Machine:
         affinity = str(sorted(os.sched_getaffinity(0)))
         self.core_set = hashlib.sha256(affinity.encode()).hexdigest()[:8]
         self.cores = cores
-        self.has_gpu = bool(cards)
+        self.cards = len(cards)
         here = [run for run in running if run.host == self.host]
         self.free_cores = cores - sum(r.threads or 0 for r in here if r.core_set == self.core_set)
-        taken = {run.gpu for run in here}
+        taken = {uuid for run in here if run.gpu for uuid in run.gpu.split(",")}
         self.free_gpus = [card for card in cards if card.is_free and card.uuid not in taken]
         self._beside_gpu = max(1, min(THREADS_BESIDE_GPU, cores // (len(cards) + 1)))
 
     def can_ever_run(self, run: Run) -> bool:
-        return self.has_gpu or run.wanted_device != "cuda"
+        return not self.wants_gpu(run) or run.wanted_devices <= self.cards
 
     def wants_gpu(self, run: Run) -> bool:
-        return run.wanted_device == "cuda" or (run.wanted_device == "auto" and self.has_gpu)
+        return run.wanted_device == "cuda" or (run.wanted_device == "auto" and self.cards > 0)
 
     def reserve(self, run: Run, rivals: int = 1, *, wait_for_cores: bool = True) -> Slot | None:
         """A slot for one of `rivals` runs that want cores, or None if it has to wait.
@@ -123,19 +123,23 @@ class Machine:
         A run keeps its number of threads from one attempt to the next, because sums of floats
         depend on it.
         """
-        on_gpu = self.wants_gpu(run)
-        share = self._beside_gpu if on_gpu else min(MAX_THREADS, self.free_cores // rivals)
+        on_gpu, count = self.wants_gpu(run), run.wanted_devices
+        share = count * self._beside_gpu if on_gpu else min(MAX_THREADS, self.free_cores // rivals)
         threads = run.threads or max(1, share)
         if not on_gpu and self.free_gpus and not run.threads:  # leave cores to feed the idle GPUs
             threads = max(1, min(threads, self.free_cores - self._beside_gpu * len(self.free_gpus)))
-        short_of_cores = wait_for_cores and self.free_cores < min(threads, self.cores)
-        if short_of_cores or (on_gpu and not self.free_gpus):
+        threads = max(threads, count)
+        if on_gpu and len(self.free_gpus) < count:
+            self.free_gpus.clear()  # or later runs would take each card as it comes free
+            return None
+        if wait_for_cores and self.free_cores < min(threads, self.cores):
             return None
         self.free_cores -= threads
         if not on_gpu:
             return Slot(self.host, self.core_set, threads)
-        card = self.free_gpus.pop(0)
-        return Slot(self.host, self.core_set, threads, f"cuda:{card.index}", card.uuid)
+        cards = [self.free_gpus.pop(0) for _ in range(count)]
+        device = "cuda:" + ",".join(str(card.index) for card in cards)
+        return Slot(self.host, self.core_set, threads, device, ",".join(c.uuid for c in cards))
 
 
 def environment(run: Run) -> dict[str, str]:

@@ -32,7 +32,10 @@ def claim_here(
             return run, None
         machine = devices.Machine(runs.with_status(history, "running"), cards, devices.cores())
         if not machine.can_ever_run(run):
-            raise ConfigError("no GPU is visible here; check nvidia-smi, or use --device cpu.")
+            raise ConfigError(
+                f"it needs {run.wanted_devices} GPU(s), and {len(cards)} can be seen here; "
+                "check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu."
+            )
         slot = machine.reserve(run, wait_for_cores=False)
         if slot is None:
             raise NotYet("Waiting for a free GPU; --detach would queue the run instead.")

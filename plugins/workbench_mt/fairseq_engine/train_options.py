@@ -42,7 +42,7 @@ def train_options(settings: TrainingSettings, task: Task, context: Context) -> d
         "warmup_updates": warmup_steps(steps, settings.warmup),
         **schedules[settings.decay],
         "cpu": not on_gpu,
-        "fp16": on_gpu and settings.precision == "auto",
+        "fp16": on_gpu and settings.precision != "fp32",
         "distributed_world_size": 1,
         "num_workers": context.threads - 1 if on_gpu else 0,
         "finetune_from_model": START,

@@ -39,11 +39,21 @@ class Batch(NamedTuple):
     target: np.ndarray
     """(4, R, T): the same for the decoder."""
     predicted: np.ndarray
-    """(R*T,) flat slots that predict a label: the decoder's or, without one, the encoder's."""
+    """The flat slots that predict a label: the decoder's or, without one, the encoder's."""
     labels: np.ndarray
-    """(R*T,), of which the first `target_tokens` count, as with `predicted`."""
     source_tokens: int
     target_tokens: int
+
+    def rows(self, start: int, stop: int, uses_decoder: bool, multiple: int = 1) -> "Batch":
+        """Some of the rows. `PAD` labels, which count for nothing, make theirs up to a multiple."""
+        source, target = (np.ascontiguousarray(side[:, start:stop]) for side in self[:2])
+        slots = (target if uses_decoder else source).shape[2]
+        is_kept = (start * slots <= self.predicted) & (self.predicted < stop * slots)
+        count = int(is_kept.sum())
+        filling = 0, -count % multiple
+        predicted = np.pad(self.predicted[is_kept] - start * slots, filling)
+        labels = np.pad(self.labels[is_kept], filling, constant_values=PAD)
+        return Batch(source, target, predicted, labels, np.count_nonzero(source[SEGMENTS]), count)
 
 
 class Dataset(Protocol):
@@ -83,7 +93,8 @@ def pack(examples: Examples, geometry: Geometry, uses_decoder: bool) -> tuple[Ba
     used = np.zeros((2, rows), np.int64)
     is_packed = np.zeros(len(sizes), np.bool_)
     _fill(examples, order, uses_decoder, source, target, predicted, labels, used, is_packed)
-    return Batch(source, target, predicted, labels, *used.sum(1).tolist()), is_packed
+    read, count = used.sum(1).tolist()
+    return Batch(source, target, predicted[:count], labels[:count], read, count), is_packed
 
 
 @njit(cache=True, nogil=True)

@@ -10,10 +10,11 @@ from workbench_mt.corpus.store import Corpus
 from workbench_mt.evaluate.bleu import corpus_bleu
 from workbench_mt.neural.batches import Packer
 from workbench_mt.neural.datasets import ParallelText
+from workbench_mt.neural.decoding import Search
 from workbench_mt.neural.engine import Task
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.samples import parallel_samples
-from workbench_mt.neural.search import Search, search_text
+from workbench_mt.neural.search import search_text
 from workbench_mt.neural.stages import FinetuneSettings, settled, split_direction
 from workbench_mt.neural.train import perplexity, train
 

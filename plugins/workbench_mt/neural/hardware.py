@@ -13,6 +13,7 @@ import torch
 from workbench.errors import WorkbenchError
 from workbench.stage import Context, Finding
 
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -24,23 +25,40 @@ def has_bf16(device: torch.device) -> bool:
     return any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-@contextmanager
-def computing(context: Context, remedy: str) -> Iterator[torch.device]:
-    """Yield the run's device, set up for speed. `remedy` says how to need less memory."""
-    torch.set_num_threads(context.threads)
+def fastest_precision(device: torch.device) -> str:
+    return "bf16" if has_bf16(device) else "fp16" if device.type == "cuda" else "fp32"
+
+
+def in_precision(device: torch.device, precision: str) -> torch.autocast:
+    """Within this, matrix products are in `bf16`, `fp16` or `fp32`."""
+    return torch.autocast(device.type, DTYPES[precision], enabled=precision != "fp32")
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # On a CPU, torch reports a failed allocation as a plain RuntimeError.
+    is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
+    return is_typed or "can't allocate memory" in str(error)
+
+
+def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         # By default glibc hands large freed blocks back, and every step faults them in again.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
     torch.set_flush_denormal(True)
+
+
+@contextmanager
+def computing(context: Context, remedy: str) -> Iterator[torch.device]:
+    """Yield the run's device, set up for speed. `remedy` says how to need less memory."""
+    torch.set_num_threads(context.threads)
+    tune_process()
     try:
         with np.errstate(all="ignore"):  # training itself reports numbers that are not finite
             yield torch.device(context.device)
     except (MemoryError, RuntimeError) as error:
-        # On a CPU, torch reports a failed allocation as a plain RuntimeError.
-        is_memory = isinstance(error, MemoryError | torch.OutOfMemoryError)
-        if not is_memory and "can't allocate memory" not in str(error):
+        if not is_out_of_memory(error):
             raise
         raise WorkbenchError(
             f"out of memory on {context.device}; free some and resume the run, or {remedy}."
@@ -51,7 +69,7 @@ def computing(context: Context, remedy: str) -> Iterator[torch.device]:
 
 def examine() -> Iterator[Finding]:
     """For `workbench doctor`: what torch can train on."""
-    precision = "bf16" if has_bf16(torch.device("cpu")) else "fp32"
+    precision = fastest_precision(torch.device("cpu"))
     detail = f"{torch.__version__}, which trains in {precision} on this CPU"
     if torch.cuda.is_available():
         yield Finding("torch", "ok", f"{detail} and can use the GPUs")

@@ -13,13 +13,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from workbench_mt.corpus.store import MASK, PAD
+from workbench_mt.neural.attention import Attention, Reach, reach
 from workbench_mt.neural.batches import LANGUAGES, POSITIONS, SEGMENTS, TOKENS
+from workbench_mt.neural.dropout import Dropout
 from workbench_mt.neural.products import Linear
 
 _EMBEDDING_SCALE = 0.03
 
 Cache = Callable[[Tensor], Tensor]
-"""Takes the keys and values of the newest slot, side by side, and returns those of all so far."""
+"""Takes the keys and values of the newest slot, side by side, and returns all that it holds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,76 +34,37 @@ class Shape:
     feed_forward: int
     has_decoder: bool
 
-
-def attention_bias(is_visible: Tensor) -> Tensor:
-    """(R, queries, keys) -> (R, 1, queries, keys), to be added to the attention scores."""
-    return torch.where(is_visible, 0.0, -torch.inf).unsqueeze(1)
-
-
-class Dropout(nn.Module):
-    """Dropout that spends one random byte on each value, so its rate is a multiple of 1/256."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.threshold = 0
-        self.generator: torch.Generator | None = None
-
-    def start(self, rate: float, generator: torch.Generator) -> None:
-        self.threshold, self.generator = round(rate * 256), generator
-
-    def forward(self, x: Tensor) -> Tensor:
-        if not (self.training and self.threshold):
-            return x
-        words = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device)
-        words.random_(-(2**63), None, generator=self.generator)
-        draws = words.view(torch.uint8)[: x.numel()].view(x.shape)
-        scales = draws.to(x.dtype).ge_(self.threshold).mul_(256 / (256 - self.threshold))
-        return x * scales
-
-
-class Attention(nn.Module):
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        self.heads = shape.heads
-        self.norm = nn.LayerNorm(shape.width)
-        self.query = Linear(shape.width, shape.width)
-        self.key_value = Linear(shape.width, 2 * shape.width)
-        self.output = Linear(shape.width, shape.width)
-
-    def forward(self, x: Tensor, keys_values: Tensor, bias: Tensor | None) -> Tensor:
-        """Attend from `x`, which is regrouped to have as many rows as the keys have."""
-        rows, _, both = keys_values.shape
-        size = both // 2 // self.heads
-        query = self.query(x).view(rows, -1, self.heads, size)
-        key, value = keys_values.unflatten(2, (2, self.heads, size)).unbind(2)
-        mixed = functional.scaled_dot_product_attention(  # (R, L, H, D/H) -> (R, H, L, D/H)
-            query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), bias
-        )
-        return self.output(mixed.transpose(1, 2).reshape(x.shape))
+    @property
+    def dropouts(self) -> int:
+        """How often a pass through the network applies dropout."""
+        return 1 + 2 * self.layers + self.has_decoder * (1 + 3 * self.layers)
 
 
 class Layer(nn.Module):
     def __init__(self, shape: Shape, dropout: Dropout, is_decoder: bool) -> None:
         super().__init__()
         self.dropout = dropout
-        self.attention = Attention(shape)
-        self.cross_attention = Attention(shape) if is_decoder else None
+        self.attention = Attention(shape.width, shape.heads)
+        self.cross_attention = Attention(shape.width, shape.heads) if is_decoder else None
         self.norm = nn.LayerNorm(shape.width)
         self.expand = Linear(shape.width, shape.feed_forward)
         self.contract = Linear(shape.feed_forward, shape.width)
 
-    def attend(self, x: Tensor, bias: Tensor | None, cache: Cache | None = None) -> Tensor:
+    def attend(self, x: Tensor, visible: Reach, cache: Cache | None = None) -> Tensor:
         normed = self.attention.norm(x)
         keys_values = self.attention.key_value(normed)
         keys_values = cache(keys_values) if cache else keys_values
-        return x + self.dropout(self.attention(normed, keys_values, bias))
+        return x + self.dropout(self.attention(normed, keys_values, visible))
 
-    def attend_to_source(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
+    def attend_to_source(self, x: Tensor, memory: Tensor, visible: Reach) -> Tensor:
         assert self.cross_attention
-        return x + self.dropout(self.cross_attention(self.cross_attention.norm(x), memory, bias))
+        normed = self.cross_attention.norm(x)
+        return x + self.dropout(self.cross_attention(normed, memory, visible))
 
-    def feed_forward(self, x: Tensor) -> Tensor:
-        return x + self.dropout(self.contract(functional.gelu(self.expand(self.norm(x)))))
+    def feed_forward(self, x: Tensor, slots: Tensor | None = None) -> Tensor:
+        """Given flat `slots`, only those go on."""
+        x = x if slots is None else _gather(x, slots)
+        return x + self.dropout(self.contract(functional.gelu(self.expand(self.norm(x)))), slots)
 
 
 class Stack(nn.Module):
@@ -174,17 +137,14 @@ class Network(nn.Module):
         for name, weight in self.named_parameters():
             theirs = weights.get(name, weights.get(name.replace("decoder.", "encoder.")))
             if theirs is not None:
-                weight[: len(theirs)] = theirs[
-                    : len(weight)
-                ]  # position tables may differ in length
+                # Position tables may differ in length.
+                weight[: len(theirs)] = theirs[: len(weight)]
 
-    def encode(self, x: Tensor, bias: Tensor, wanted: Tensor | None = None) -> Tensor:
+    def encode(self, x: Tensor, visible: Reach, wanted: Tensor | None = None) -> Tensor:
         """(R, S, D) -> (R, S, D), or only the states at the flat slots in `wanted`."""
         for layer in self.encoder.blocks:
-            x = layer.attend(x, bias)
-            if wanted is not None and layer is self.encoder.blocks[-1]:
-                x = _gather(x, wanted)
-            x = layer.feed_forward(x)
+            is_last = layer is self.encoder.blocks[-1]
+            x = layer.feed_forward(layer.attend(x, visible), wanted if is_last else None)
         return self.encoder.norm(x)
 
     def remember(self, encoded: Tensor) -> list[Tensor]:
@@ -197,30 +157,35 @@ class Network(nn.Module):
     def decode(
         self,
         x: Tensor,
-        bias: Tensor | None,
+        visible: Reach,
         memories: Sequence[Tensor],
-        source_bias: Tensor,
+        readable: Reach,
         caches: Sequence[Cache] = (),
     ) -> Tensor:
         """(R, T, D) -> (R, T, D). With caches, a row holds the newest slot of each beam."""
         for number, layer in enumerate(self.decoder.blocks):
-            x = layer.attend(x, bias, caches[number] if caches else None)
-            x = layer.feed_forward(layer.attend_to_source(x, memories[number], source_bias))
+            x = layer.attend(x, visible, caches[number] if caches else None)
+            x = layer.feed_forward(layer.attend_to_source(x, memories[number], readable))
         return self.decoder.norm(x)
 
-    def forward(self, source: Tensor, target: Tensor, predicted: Tensor) -> Tensor:
-        """The state, (len(predicted), D), from which each label of a packed batch is predicted."""
+    def forward(
+        self, source: Tensor, target: Tensor, predicted: Tensor, draws: Tensor | None = None
+    ) -> Tensor:
+        """The state, (len(predicted), D), from which each label of a packed batch is predicted.
+
+        Without `draws`, the random bytes that `Dropout` describes, nothing is dropped.
+        """
+        with self.dropout.using(draws):
+            return self._states(source, target, predicted)
+
+    def _states(self, source: Tensor, target: Tensor, predicted: Tensor) -> Tensor:
+        sources, targets = source[SEGMENTS], target[SEGMENTS]
         x = self.encoder.embed(self.embedding, source[TOKENS], source[POSITIONS], source[LANGUAGES])
-        sources = source[SEGMENTS].unsqueeze(1)  # (R, 1, S)
-        bias = attention_bias(sources.mT == sources)
         if not self.shape.has_decoder:
-            return self.encode(x, bias, predicted)
-        memories = self.remember(self.encode(x, bias))
+            return self.encode(x, reach(sources, sources), predicted)
+        memories = self.remember(self.encode(x, reach(sources, sources)))
 
         y = self.decoder.embed(self.embedding, target[TOKENS], target[POSITIONS], target[LANGUAGES])
-        targets = target[SEGMENTS].unsqueeze(2)  # (R, T, 1)
-        bias = attention_bias((targets == targets.mT).tril())
-        is_readable = (targets == sources) & (source[TOKENS] != MASK).unsqueeze(1)
-        # Padding reads everything, since a softmax over nothing is undefined.
-        source_bias = attention_bias(is_readable | (targets == 0))
-        return _gather(self.decode(y, bias, memories, source_bias), predicted)
+        readable = reach(targets, sources * (source[TOKENS] != MASK))
+        y = self.decode(y, reach(targets, targets, is_causal=True), memories, readable)
+        return _gather(y, predicted)

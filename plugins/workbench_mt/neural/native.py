@@ -1,71 +1,100 @@
 """Our own engine.
 
-Data order, noise, dropout and the learning rate are functions of the seed and the step, so Adam's
-moments and the place in the data are all that it needs for an exact resume.
+Data order, noise, dropout and the learning rate are functions of the seed and the step, so the
+optimiser's state and the place in the data are all that it needs for an exact resume.
 """
 
 import time
-from dataclasses import asdict
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import asdict, fields
 
-import numpy as np
-import torch
+from torch import Tensor
 
-from workbench_mt.neural.batches import Packer, Position
+from workbench.stage import Context
+from workbench_mt.neural.batches import Batch, Packer, Position
 from workbench_mt.neural.checkpoints import Saved
 from workbench_mt.neural.engine import Task, Update
-from workbench_mt.neural.hardware import has_bf16
-from workbench_mt.neural.loss import batch_loss
+from workbench_mt.neural.hardware import fastest_precision
+from workbench_mt.neural.learner import Learner, Method
 from workbench_mt.neural.model import Network
-from workbench_mt.neural.optimizer import Adam, schedule
 from workbench_mt.neural.stages import TrainingSettings, settled
+from workbench_mt.neural.team import Plan, Team, led
 
 
 class NativeEngine:
-    def __init__(self, network: Network, task: Task, settings: TrainingSettings) -> None:
-        self.network, self.task, self.settings = network, task, settings
-        self.optimizer = Adam(network, settings.adam_betas, settings.clip_norm)
-        self.weights = self.optimizer.weights
+    """A context manager. Other processes start at the first update, and end on leaving."""
+
+    def __init__(
+        self, network: Network, task: Task, settings: TrainingSettings, context: Context
+    ) -> None:
+        self.nodes, self.context = settings.nodes, context
+        device = network.embedding.device
+        values = vars(settings) | {"label_smoothing": task.label_smoothing}
+        if settings.precision == "auto":
+            values["precision"] = fastest_precision(device)
         self.packer = Packer(task.dataset, settled(settings.batch_tokens))
+        self.plan = Plan(
+            shape=network.shape,
+            method=Method(**{field.name: values[field.name] for field in fields(Method)}),
+            geometry=self.packer.geometry,
+            device=device.type,
+            size=settings.devices * settings.nodes,
+        )
+        self.learner = Learner(network, self.plan.method, count=self.plan.size)
+        self.weights = self.learner.optimizer.weights
         self.position = Position()
-        device = self.weights.device
-        self.uses_bf16 = settings.precision == "auto" and has_bf16(device)
-        self.generator = torch.Generator(device)
-        network.dropout.start(settled(settings.dropout), self.generator)
+        self._team: Team | None = None
+        self._next: Future[tuple[Batch, Position]] | None = None
         rows, source_slots, _ = self.packer.geometry
+        where = f"{self.plan.size} × {device.type}" if self.plan.size > 1 else device.type
         print(
-            f"Training {len(self.weights):,} weights on {device.type} in "
-            f"{'bf16' if self.uses_bf16 else 'fp32'}; {rows} rows of {source_slots} slots a batch."
+            f"Training {len(self.weights):,} weights on {where} in {values['precision']}; "
+            f"{rows} rows of {source_slots} slots a batch."
         )
 
+    def __enter__(self) -> "NativeEngine":
+        self._held = ExitStack()
+        self._packing = self._held.enter_context(ThreadPoolExecutor(1))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._held.close()
+
     def update(self, step: int) -> Update:
-        settings, started = self.settings, time.monotonic()
-        batch = self.packer.take(self.position)
-        seed = np.random.default_rng([settings.seed, step]).integers(2**63)
-        self.generator.manual_seed(int(seed))
-        with torch.autocast(self.weights.device.type, torch.bfloat16, enabled=self.uses_bf16):
-            loss = batch_loss(self.network, batch, self.task.label_smoothing)
-        (loss / max(1, batch.target_tokens)).backward()
-        learning_rate = settled(settings.learning_rate) * schedule(
-            step, settled(settings.steps), settings.warmup, settings.decay
-        )
-        norm = self.optimizer.update(step, learning_rate)
+        if self.plan.size > 1 and not self._team:
+            team = led(self.plan, self.learner, self.nodes, self.context)
+            self._team = self._held.enter_context(team)
+        started = time.monotonic()
+        batch, self.position = self._next.result() if self._next else self._pack()
+        self._next = self._packing.submit(self._pack)
+        if self._team:
+            self._team.send(step, batch)
         return Update(
-            loss=loss.detach() + 0 * norm,
-            learning_rate=learning_rate,
+            loss=self.learner.learn(batch, step, self._add_up),
+            learning_rate=self.plan.method.rate_at(step),
             source_tokens=batch.source_tokens,
             target_tokens=batch.target_tokens,
             visits=self.position.drawn - len(self.position.waiting),
             seconds=time.monotonic() - started,
         )
 
+    def _pack(self) -> tuple[Batch, Position]:
+        position = deepcopy(self.position)
+        return self.packer.take(position), position
+
+    def _add_up(self, tensor: Tensor) -> None:
+        if self._team:
+            self._team.add_up(tensor)
+
     def refresh(self) -> None:
         """Updates are made in place."""
 
     def state(self) -> Saved:
-        moments = {"adam_mean": self.optimizer.mean, "adam_square": self.optimizer.square}
-        return Saved(moments, {"position": asdict(self.position)})
+        return Saved(self.learner.optimizer.state, {"position": asdict(self.position)})
 
     def restore(self, saved: Saved) -> None:
-        for name, moment in self.state().tensors.items():
-            moment.copy_(saved.tensors[name])
+        for name, tensor in self.state().tensors.items():
+            tensor.copy_(saved.tensors[name])
         self.position = Position(**saved.facts["position"])

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+_FIRST_SCALE, _LEAST_SCALE, _UPDATES_TO_DOUBLE = 2.0**14, 2.0**-10, 1000
+
 
 def warmup_steps(steps: int, warmup: float) -> int:
     """The update at which the learning rate peaks."""
@@ -21,13 +23,24 @@ class Adam:
     """Makes the network's weights and gradients views of two buffers, updated by one kernel.
 
     `torch.optim` is avoided because it imports the compiler, which takes seconds.
+
+    The loss is to be multiplied by `scale`. With `is_scaled`, for fp16, that keeps small gradients
+    from vanishing: it grows slowly, and an update that overflows is skipped and halves it.
     """
 
-    def __init__(self, network: nn.Module, betas: tuple[float, float], clip_norm: float) -> None:
-        self.betas, self.clip_norm = betas, clip_norm
+    def __init__(
+        self,
+        network: nn.Module,
+        betas: tuple[float, float],
+        clip_norm: float,
+        is_scaled: bool = False,
+    ) -> None:
+        self.betas, self.clip_norm, self.is_scaled = betas, clip_norm, is_scaled
         parameters = list(network.parameters())
         self.weights = torch.cat([parameter.detach().flatten() for parameter in parameters])
         self.gradients, self.mean, self.square = (torch.zeros_like(self.weights) for _ in range(3))
+        self.scale = self.weights.new_full((), _FIRST_SCALE if is_scaled else 1)
+        self.state = {"adam_mean": self.mean, "adam_square": self.square, "loss_scale": self.scale}
         sizes = [parameter.numel() for parameter in parameters]
         views = zip(parameters, self.weights.split(sizes), self.gradients.split(sizes), strict=True)
         for parameter, weights, gradients in views:
@@ -35,10 +48,10 @@ class Adam:
             parameter.grad = gradients.view_as(parameter)
 
     def update(self, step: int, learning_rate: float) -> Tensor:
-        """Apply and clear the gradients. Returns their norm before clipping."""
-        norm = torch.dot(self.gradients, self.gradients).sqrt()
-        if self.clip_norm:
-            self.gradients *= (self.clip_norm / (norm + 1e-6)).clamp(max=1)
+        """Apply and clear the gradients. Returns 0, or NaN if they show that training diverged."""
+        norm = torch.dot(self.gradients, self.gradients).sqrt() / self.scale
+        excess = (norm / self.clip_norm).clamp(min=1) if self.clip_norm else 1
+        overflowed = ~norm.isfinite()
         torch._fused_adam_(
             [self.weights],
             [self.gradients],
@@ -53,6 +66,11 @@ class Adam:
             eps=1e-8,
             amsgrad=False,
             maximize=False,
+            grad_scale=self.scale * excess,
+            found_inf=overflowed.float(),
         )
         self.gradients.zero_()
-        return norm
+        if self.is_scaled:
+            self.scale *= torch.where(overflowed, 0.5, 2 ** (1 / _UPDATES_TO_DOUBLE))
+            overflowed &= self.scale < _LEAST_SCALE
+        return torch.where(overflowed, torch.nan, 0.0)

@@ -1,36 +1,29 @@
-"""Batched beam search, by fairseq's rules.
+"""Batched beam search, by fairseq's rules, and sampling.
 
-Shapes: B sentences still searching, K beams each, S source slots, t steps so far, D width,
-V vocabulary.
+Shapes: B sentences still searching, K beams each, V vocabulary.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from workbench_mt.corpus.store import EOS, PAD, SPECIALS, Ragged
+from workbench_mt.corpus.store import EOS, Ragged
 from workbench_mt.neural.datasets import pad
-from workbench_mt.neural.model import Network, attention_bias
-from workbench_mt.neural.products import product
+from workbench_mt.neural.decoding import Decoding, Sampling, Search
+from workbench_mt.neural.hardware import DTYPES
+from workbench_mt.neural.model import Network
+from workbench_mt.neural.products import fixed_layer, weights_fixed
 
 _BATCH_BEAMS = {"cpu": 512, "cuda": 4096}
-_BATCH_TOKENS = {"cpu": 2**14, "cuda": 2**17}
+_BATCH_TOKENS = {"cpu": 2**15, "cuda": 2**17}
 _GROUP = 32
 
-
-@dataclass(frozen=True, kw_only=True)
-class Search:
-    """How to search. `languages` are the numbers of the source and target language."""
-
-    languages: tuple[int, int]
-    beam: int = 4
-    length_penalty: float = 1.0
-    length_ratio: float = 2.0
-    length_margin: int = 10
+Ended = tuple[Tensor, Tensor, Tensor]
+"""Translations that end at one step: their rows in the batch, subwords and log probabilities."""
 
 
 class Hypothesis(NamedTuple):
@@ -38,24 +31,6 @@ class Hypothesis(NamedTuple):
     log_probability: float
     """Natural, and with that of the closing `</s>`."""
     score: float
-
-
-class _Cache:
-    """One layer's keys and values, (t, B*K, 2D). Beams are reordered in the copy that grows it."""
-
-    def __init__(self) -> None:
-        self.past: Tensor | None = None
-        self.parents: Tensor | None = None
-
-    def __call__(self, newest: Tensor) -> Tensor:
-        newest = newest.flatten(0, 1)
-        steps = 0 if self.past is None else len(self.past)
-        grown = newest.new_empty(steps + 1, *newest.shape)
-        if self.past is not None and self.parents is not None:
-            torch.index_select(self.past, 1, self.parents, out=grown[:steps])
-        grown[steps] = newest
-        self.past = grown
-        return grown.transpose(0, 1)
 
 
 def _best_continuations(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -77,86 +52,96 @@ def _best_continuations(scores: Tensor, totals: Tensor, count: int) -> tuple[Ten
     return best, places.gather(1, chosen)
 
 
-@torch.inference_mode()
-def beam_search(network: Network, source: Tensor, search: Search) -> list[list[Hypothesis]]:
-    """Up to `beam` translations of each padded row of `source`, (B, S), best first."""
-    device, beam, embedding = source.device, search.beam, network.embedding
-    source_language, target_language = torch.tensor(search.languages, device=device)
-    positions = torch.arange(network.shape.positions, device=device)
-    source_bias = attention_bias((source != PAD).unsqueeze(1))
-    x = network.encoder.embed(embedding, source, positions[: source.shape[1]], source_language)
-    memories = network.remember(network.encode(x, source_bias))
-    limits = (((source != PAD).sum(1) - 1) * search.length_ratio).long() + search.length_margin
-    limits = limits.clamp(max=len(positions) - 1)
-    output = torch.nn.functional.pad(embedding, (0, 0, 0, -len(embedding) % _GROUP))
-
-    finished: list[list[Hypothesis]] = [[] for _ in source]
-    sentences = torch.arange(len(source), device=device)
-    counts = torch.zeros_like(sentences)
-    tokens = torch.full((len(source), 1, 1), EOS, device=device)  # (B, K, t), with K = 1 at first
-    totals = torch.zeros(len(source), 1, device=device)  # (B, K)
-    caches = [_Cache() for _ in memories]
-    for step, position in enumerate(positions):
-        y = network.decoder.embed(embedding, tokens[:, :, -1], position, target_language)
-        y = network.decode(y, None, memories, source_bias, caches)
-        scores = product(y.flatten(0, 1), output.T).unflatten(0, totals.shape)  # (B, K, V)
-        scores[:, :, len(embedding) :] = -torch.inf
-        torch.log_softmax(scores, 2, out=scores)
-        endings = scores[:, :, EOS].clone()
-        scores[:, :, :SPECIALS] = -torch.inf
-        is_at_limit = limits <= step
-        scores[is_at_limit.nonzero().squeeze(1)] = -torch.inf
-        if step:
-            scores[:, :, EOS] = endings
+def _beam_search(state: Decoding, beam: int) -> Iterator[Ended]:
+    counts = torch.zeros_like(state.sentences)
+    totals = torch.zeros(len(counts), 1, device=counts.device)  # (B, K)
+    while True:
+        scores = state.next_scores()
         # Twice the beam, so that enough go on even if every beam ends here.
         best, places = _best_continuations(scores, totals, 2 * beam)
-        parents, words = places // len(output), places % len(output)
+        parents, words = places // scores.shape[2], places % scores.shape[2]
 
         is_ending = words == EOS
         is_accepted = (is_ending & best.isfinite())[:, :beam]
         is_accepted &= counts.unsqueeze(1) + is_accepted.cumsum(1) <= beam
         counts += is_accepted.sum(1)
         row, rank = is_accepted.nonzero(as_tuple=True)
-        ended = sentences[row], tokens[row, parents[row, rank], 1:], best[row, rank]
-        for sentence, subwords, total in zip(*(part.tolist() for part in ended), strict=True):
-            score = total / (step + 1) ** search.length_penalty
-            finished[sentence].append(Hypothesis(subwords, total, score))
+        yield state.sentences[row], state.tokens[row, parents[row, rank], 1:], best[row, rank]
 
-        alive = ((counts < beam) & ~is_at_limit).nonzero().squeeze(1)
+        alive = ((counts < beam) & ~state.is_at_limit).nonzero().squeeze(1)
         if not len(alive):
-            break
-        best = best.masked_fill(is_ending, -torch.inf)[alive]
+            return
+        best, counts = best.masked_fill(is_ending, -torch.inf)[alive], counts[alive]
         totals, ranks = best.topk(min(beam, best.shape[1]))
         rows = alive.unsqueeze(1)
         # A beam wider than the choice of words has slots that score -inf and hold any id.
-        parents, words = parents[rows, ranks], words[rows, ranks].clamp(max=len(embedding) - 1)
-        for cache in caches:
-            cache.parents = (rows * tokens.shape[1] + parents).flatten()
-        tokens = torch.cat([tokens[rows, parents], words.unsqueeze(2)], 2)
-        if len(alive) < len(sentences):
-            sentences, counts, limits, source_bias, *memories = (
-                part.index_select(0, alive)
-                for part in (sentences, counts, limits, source_bias, *memories)
-            )
-    return [sorted(found, key=lambda hypothesis: -hypothesis.score) for found in finished]
+        words = words[rows, ranks].clamp(max=state.network.shape.vocabulary_size - 1)
+        state.go_on(alive, parents[rows, ranks], words)
 
 
+def _draw_words(scores: Tensor, chances: Tensor, sampling: Sampling) -> Tensor:
+    """(B, K, V) and numbers from 0 to 1, (B, K) -> (B, K)."""
+    if sampling.top_k and sampling.top_k < scores.shape[2]:
+        least = scores.topk(sampling.top_k, sorted=False).values.amin(2, keepdim=True)
+        scores = scores.masked_fill(scores < least, -torch.inf)
+    sums = torch.softmax(scores / sampling.temperature, 2).cumsum(2)
+    # The first sum that reaches a share above 0 of the last belongs to a word that is possible.
+    return torch.searchsorted(sums, (1 - chances).unsqueeze(2) * sums[:, :, -1:]).squeeze(2)
+
+
+def _sample(state: Decoding, count: int, sampling: Sampling, lines: np.ndarray) -> Iterator[Ended]:
+    """A line's draws depend on its number and the seed, and not on the batch."""
+    generators = [np.random.default_rng([sampling.seed, line]) for line in lines.tolist()]
+    totals = torch.zeros(len(lines), count, device=state.limits.device)  # -inf once ended
+    while True:
+        scores = state.next_scores()
+        parents = torch.arange(count, device=totals.device) % scores.shape[1]
+        scores = scores.expand(-1, count, -1)
+        drawn = [generators[row].random(count, np.float32) for row in state.sentences.tolist()]
+        words = _draw_words(scores, torch.from_numpy(np.stack(drawn)).to(totals.device), sampling)
+        totals = totals + scores.gather(2, words.unsqueeze(2)).squeeze(2)
+        row, beam = ((words == EOS) & totals.isfinite()).nonzero(as_tuple=True)
+        yield state.sentences[row], state.tokens[row, parents[beam], 1:], totals[row, beam]
+
+        totals[row, beam] = -torch.inf
+        alive = totals.isfinite().any(1).nonzero().squeeze(1)
+        if not len(alive):
+            return
+        totals = totals[alive]
+        state.go_on(alive, parents.expand(len(alive), -1), words[alive])
+
+
+@torch.inference_mode()
 def search_text(
-    network: Network, text: Ragged, search: Search
+    network: Network, text: Ragged, search: Search, first_line: int = 0
 ) -> Iterator[tuple[int, list[Hypothesis]]]:
-    """Each sentence's number and translations, in batches of like length, the longest first.
+    """Each sentence's number and translations, best first; in batches of like length.
 
     An empty sentence has one empty translation. One too long for the position table is cut.
     """
-    device, limit = network.embedding.device, network.shape.positions
-    lengths = text.lengths
+    embedding, limit, lengths = network.embedding, network.shape.positions, text.lengths
+    device, dtype, filling = embedding.device, DTYPES[search.precision], -len(embedding) % _GROUP
+    excluded = functional.pad(embedding.new_zeros(len(embedding)), (0, filling), value=-torch.inf)
+    output = fixed_layer(functional.pad(embedding, (0, 0, 0, filling)), excluded, dtype)
     order = np.argsort(-lengths, kind="stable")
     order, empty = np.split(order, [np.count_nonzero(lengths)])
-    while len(order):
-        by_tokens = _BATCH_TOKENS[device.type] // min(limit, lengths[order[0]] + 1)
-        size = max(1, min(_BATCH_BEAMS[device.type], by_tokens) // search.beam)
-        batch, order = order[:size], order[size:]
-        source = torch.from_numpy(pad(text, batch, limit)[0]).to(device, torch.int64)
-        yield from zip(batch.tolist(), beam_search(network, source, search), strict=True)
+    with weights_fixed(network, dtype):
+        while len(order):
+            by_tokens = _BATCH_TOKENS[device.type] // min(limit, lengths[order[0]] + 1)
+            size = max(1, min(_BATCH_BEAMS[device.type], by_tokens) // search.beam)
+            batch, order = order[:size], order[size:]
+            source = torch.from_numpy(pad(text, batch, limit)[0]).to(device, torch.int64)
+            state = Decoding(network, output, source, search)
+            if search.sampling:
+                steps = _sample(state, search.beam, search.sampling, first_line + batch)
+            else:
+                steps = _beam_search(state, search.beam)
+            found: list[list[Hypothesis]] = [[] for _ in batch]
+            for ended in steps:
+                for row, subwords, total in zip(*(part.tolist() for part in ended), strict=True):
+                    score = total / (len(subwords) + 1) ** search.length_penalty
+                    found[row].append(Hypothesis(subwords, total, score))
+            for sentence, hypotheses in zip(batch.tolist(), found, strict=True):
+                yield sentence, sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)
     for sentence in empty.tolist():
         yield sentence, [Hypothesis([], 0.0, 0.0)]

@@ -69,8 +69,39 @@ class TrainingSettings:
         (0.9, 0.98), help="decay rates of Adam's two moments", minimum=0, maximum=0.9999
     )
     clip_norm: float = setting(1.0, help="largest gradient norm; 0 for no clipping", minimum=0)
-    precision: Literal["auto", "fp32"] = setting(
-        "auto", help="auto trains in bf16 where the hardware has it; fairseq, in fp16 on a GPU"
+    precision: Literal["auto", "fp16", "fp32"] = setting(
+        "auto", help="auto is bf16 where the hardware has it, and otherwise fp16 on a GPU"
+    )
+    average: int | None = setting(
+        None,
+        help="keep the mean of the weights at the last so many validations, if it validates best",
+        minimum=2,
+        maximum=100,
+    )
+    devices: int = setting(
+        1,
+        help="GPUs that share each update, on each node; on a CPU, processes",
+        minimum=1,
+        maximum=64,
+        affects_result=False,
+    )
+    nodes: int = setting(
+        1,
+        help="machines that share each update; the run's log says how the others join",
+        minimum=1,
+        maximum=256,
+        affects_result=False,
+    )
+    piece_tokens: int | None = setting(
+        None,
+        help="most tokens that a device takes at once; halved when memory runs out "
+        "(default: 4096 on a CPU, 32768 on a GPU)",
+        minimum=1,
+        affects_result=False,
+    )
+    graphs: bool = setting(False, help="replay updates as CUDA graphs", affects_result=False)
+    compile: bool = setting(
+        False, help="use torch.compile, which takes minutes to start", affects_result=False
     )
     valid_steps: int | None = setting(
         None, help="updates between validations (default: a tenth of steps, up to 2000)", minimum=1
@@ -148,6 +179,15 @@ class TranslateSettings:
         minimum=1,
         maximum=MAX_BEAM,
     )
+    precision: Literal["fp32", "half"] = setting(
+        "fp32", help="half is faster where the hardware has bf16 or fp16, and changes a few lines"
+    )
+    sample: bool = setting(False, help="draw translations at random instead of searching")
+    temperature: float = setting(
+        1.0, help="sample: under 1, likely subwords are drawn more often", minimum=0.01, maximum=100
+    )
+    top_k: int | None = setting(None, help="sample: only among so many likeliest", minimum=1)
+    seed: int = setting(1, help="sample: seed of the draws", minimum=0, maximum=2**32 - 1)
     length_penalty: float = setting(
         1.0, help="scores are divided by the length to this power", minimum=0, maximum=10
     )
@@ -229,7 +269,11 @@ def resolve_translate(settings: TranslateSettings) -> TranslateSettings:
     if settings.input and settings.split:
         raise ConfigError("input and split both say what to translate; give only one of them.")
     split = None if settings.input else settings.split or "test"
-    return replace(settings, split=split, beam=max(settings.beam, settings.nbest or 1))
+    if settings.sample:
+        return replace(settings, split=split, beam=settings.nbest or 1)
+    if settings.top_k or settings.temperature != 1:
+        raise ConfigError("top_k and temperature are for sampling; set sample, or leave them out.")
+    return replace(settings, split=split, beam=max(settings.beam, settings.nbest or 1), seed=1)
 
 
 def _check_corpus(role: str, given: Source, corpus: Source) -> None:
@@ -263,6 +307,12 @@ def _check_init(settings: TrainingSettings) -> None:
 
 def _check_training(settings: TrainingSettings) -> None:
     if settings.engine == "fairseq":
+        shares = settings.devices * settings.nodes > 1 or settings.piece_tokens
+        if shares or settings.graphs or settings.compile:
+            raise ConfigError(
+                "devices, nodes, piece_tokens, graphs and compile are for the native engine; "
+                "leave them out, or leave out engine."
+            )
         installation.require(settings.fairseq_python)
     _check_init(settings)
 

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -37,6 +37,7 @@ class Progress:
     reported_seconds: float = 0.0
     best_step: int = 0
     best: dict[str, float] = field(default_factory=dict)
+    validations: int = 0
     validations_since_best: int = 0
 
 
@@ -50,6 +51,10 @@ def _merit(metrics: dict[str, float]) -> tuple[float, float]:
     """BLEU decides between checkpoints; without it, or in a tie, the perplexities do."""
     losses = (math.log(value) for name, value in metrics.items() if name.startswith("valid_ppl"))
     return metrics.get("valid_bleu", 0.0), -sum(losses)
+
+
+def _figures(metrics: dict[str, float]) -> list[str]:
+    return [f"{name} {value:.2f}" for name, value in metrics.items()]
 
 
 def _new_network(settings: TrainingSettings, corpus: Corpus, has_decoder: bool) -> Network:
@@ -70,7 +75,7 @@ def _engine(
     network: Network, task: Task, corpus: Corpus, settings: TrainingSettings, context: Context
 ) -> AbstractContextManager[Engine]:
     if settings.engine == "native":
-        return nullcontext(NativeEngine(network, task, settings))
+        return NativeEngine(network, task, settings, context)
     from workbench_mt.fairseq_engine.engine import FairseqEngine
 
     return FairseqEngine(network, task, corpus, settings, context)
@@ -98,6 +103,9 @@ class Trainer:
             "best_weights": self.best_weights,
             "loss": self.loss,
         }
+        self.recent = torch.zeros(settings.average or 0, len(engine.weights))
+        if settings.average:
+            self.tensors["recent_weights"] = self.recent
 
     def resume(self) -> int:
         """Go back to the latest checkpoint, if there is one, and return its step."""
@@ -180,12 +188,28 @@ class Trainer:
         progress = self.progress
         for name, value in metrics.items():
             self.context.metric(name, progress.step, value)
-        print(f"step {progress.step:,}", *(f"{k} {v:.2f}" for k, v in metrics.items()), sep="  ")
+        print(f"step {progress.step:,}", *_figures(metrics), sep="  ")
+        if len(self.recent):
+            self.recent[progress.validations % len(self.recent)] = self.engine.weights
+        progress.validations += 1
         progress.validations_since_best += 1
         if not progress.best or _merit(metrics) > _merit(progress.best):
             progress.best, progress.best_step = metrics, progress.step
             progress.validations_since_best = 0
             self.best_weights.copy_(self.engine.weights)
+
+    def settle_on_best(self) -> int:
+        """Give the network its best weights. Returns of how many validations they are the mean."""
+        progress, recent = self.progress, self.recent[: self.progress.validations]
+        if len(recent) > 1:
+            self.engine.weights.copy_(recent.mean(0))
+            metrics = self.task.validate(self.network.eval(), None)
+            print(f"mean of the last {len(recent)}", *_figures(metrics), sep="  ")
+            if _merit(metrics) > _merit(progress.best):
+                progress.best, progress.best_step = metrics, progress.step
+                return len(recent)
+        self.engine.weights.copy_(self.best_weights)
+        return 1
 
     def _save(self) -> None:
         self.engine.refresh()
@@ -199,7 +223,7 @@ def train(
     task: Task, corpus: Corpus, settings: TrainingSettings, context: Context
 ) -> tuple[dict[str, float], dict[str, Any]]:
     """Train or resume to the end. Returns the best validation, and results for any objective."""
-    with computing(context, "start again with a lower batch_tokens") as device:
+    with computing(context, "choose a smaller network or a lower max_length") as device:
         network = _new_network(settings, corpus, task.dataset.uses_decoder).to(device)
         with _engine(network, task, corpus, settings, context) as engine:
             trainer = Trainer(network, engine, task, settings, context)
@@ -209,12 +233,13 @@ def train(
         facts = {"vocabulary_hash": corpus.vocabulary_hash, "languages": list(corpus.languages)}
         last, best = context.folder / "last.safetensors", context.main_file("best.safetensors")
         checkpoints.save_network(last, network, step=progress.step, **facts)
-        engine.weights.copy_(trainer.best_weights)
+        averaged = trainer.settle_on_best()
         checkpoints.save_network(best, network, step=progress.best_step, **facts)
     trainer.checkpoints.keep(1)
     return progress.best, {
         "steps": progress.step,
         "best_step": progress.best_step,
+        "averaged": averaged,
         "stopped_early": progress.step < trainer.steps,
         "parameters": len(trainer.best_weights),
         "source_tokens": progress.source_tokens,

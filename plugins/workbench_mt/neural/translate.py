@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, TextIO
 
 import numpy as np
+import torch
 
 from workbench.files import atomic_path
 from workbench.records import Cell, Table
@@ -14,8 +15,9 @@ from workbench.stage import Context
 from workbench_mt.corpus.lines import count_lines, read_lines
 from workbench_mt.corpus.store import Corpus, Ragged
 from workbench_mt.neural.checkpoints import load_network
-from workbench_mt.neural.hardware import computing
-from workbench_mt.neural.search import Hypothesis, Search, search_text
+from workbench_mt.neural.decoding import Sampling, Search
+from workbench_mt.neural.hardware import computing, fastest_precision
+from workbench_mt.neural.search import Hypothesis, search_text
 from workbench_mt.neural.stages import (
     TranslateSettings,
     corpus_of,
@@ -48,12 +50,16 @@ def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
     prepared = corpus_of(settings.model)
     corpus = Corpus(prepared.folder)
     source, target = split_direction(upstream(settings.model).settings["direction"], prepared)
+    sampling = Sampling(seed=settings.seed, temperature=settings.temperature, top_k=settings.top_k)
+    is_half = settings.precision == "half"
     search = Search(
         languages=(corpus.languages.index(source), corpus.languages.index(target)),
         beam=settings.beam,
         length_penalty=settings.length_penalty,
         length_ratio=settings.length_ratio,
         length_margin=settings.length_margin,
+        precision=fastest_precision(torch.device(context.device)) if is_half else "fp32",
+        sampling=sampling if settings.sample else None,
     )
     if settings.input:
         total = count_lines(settings.input.path, settings.encoding)
@@ -74,7 +80,7 @@ def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
         for block in _blocks(settings, corpus, source):
             cut += [[first + i, n] for i, n in enumerate(block.lengths.tolist(), 1) if n > longest]
             outputs: dict[int, tuple[str, str, str]] = {}
-            for line, found in search_text(network, block, search):
+            for line, found in search_text(network, block, search, first):
                 ranked = [
                     (corpus.decode_words(h.subwords), h) for h in found[: settings.nbest or 1]
                 ]

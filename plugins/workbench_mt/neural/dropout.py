@@ -1,0 +1,47 @@
+"""Dropout whose masks belong to the rows of a batch, however those are shared out.
+
+Its randomness is an input of the network, so a replayed or compiled pass has none of its own.
+
+Shapes: R rows, L slots in a row, D width, P applications in a pass.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+
+def draw(seeds: Sequence[int], shape: tuple[int, int, int], device: torch.device) -> Tensor:
+    """Random bytes, (R, P, L, D), from a seed for each row."""
+    count, generator = shape[0] * shape[1] * shape[2], torch.Generator(device)
+    words = torch.empty(len(seeds), -(-count // 8), dtype=torch.int64, device=device)
+    for row, seed in zip(words, seeds, strict=True):
+        row.random_(-(2**63), None, generator=generator.manual_seed(seed))
+    return words.view(torch.uint8)[:, :count].unflatten(1, shape)
+
+
+class Dropout(nn.Module):
+    """Spends one random byte on each value, so its rate is a multiple of 1/256."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rate = 0.0
+        self._unused: list[Tensor] = []
+
+    @contextmanager
+    def using(self, draws: Tensor | None) -> Iterator[None]:
+        """Within this, each application takes the next (R, L, D) of the draws."""
+        self._unused = [] if draws is None else list(draws.unbind(1))
+        try:
+            yield
+        finally:
+            self._unused = []
+
+    def forward(self, x: Tensor, slots: Tensor | None = None) -> Tensor:
+        """`x` is (R, L or fewer, D), or else holds only the given flat `slots`."""
+        if not self._unused:
+            return x
+        draws, threshold = self._unused.pop(), round(self.rate * 256)
+        draws = draws[:, : x.shape[1]] if slots is None else draws.flatten(0, 1)[slots]
+        return x * draws.to(x.dtype).ge_(threshold).mul_(256 / (256 - threshold))
