@@ -4,7 +4,6 @@ Usage: python benchmarks/fairseq_agreement.py [DATA [WORKSPACE]], where DATA hol
 It takes about half an hour of one core. Given a WORKSPACE, it keeps its runs there and reuses them.
 """
 
-import json
 import os
 import statistics
 import subprocess
@@ -13,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from _models import prepare, workbench
 from _timing import WORKBENCH
 from workbench_mt.evaluate.fairseq_log import read_log
 
@@ -26,24 +26,8 @@ OBJECTIVES = {
 }
 
 
-def workbench(*arguments: object) -> dict:
-    command = [WORKBENCH, *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-
-
 def stage(line: str, *arguments: object) -> dict:
     return workbench(*line.split(), *arguments, "--threads", 1)
-
-
-def prepare(data: Path) -> None:
-    files = {"--train": "train.{}.gz", "--valid": "valid.{}", "--test": "test.{}"}
-    flags = [
-        word
-        for flag, name in files.items()
-        for word in (flag, data / name.format("de"), data / name.format("en"))
-    ]
-    stage("prepare --languages de en --merges 2000 --name corpus", *flags)
-    stage("lexicon --corpus corpus --name lexicon")
 
 
 def compare_curves(objective: str) -> None:
@@ -90,7 +74,8 @@ def compare_beams(model: str, scratch: Path) -> None:
 
 
 def main(data: Path) -> None:
-    prepare(data / "multi30k")
+    prepare(data / "multi30k", "corpus", merges=2000)
+    stage("lexicon --corpus corpus --name lexicon")
     compare_curves("translation")
     for engine in ENGINES:
         with TemporaryDirectory() as scratch:

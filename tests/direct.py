@@ -50,8 +50,8 @@ class Interrupted(Recorder):
     kill_at: int = 0
 
     def progress(self, done, total, note=""):
-        self.stop_requested = done == self.stop_at
-        if done == self.kill_at:
+        self.stop_requested = 0 < done == self.stop_at
+        if 0 < done == self.kill_at:
             raise Killed
 
     def metric(self, name, step, value):

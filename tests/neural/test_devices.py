@@ -108,7 +108,7 @@ def test_a_dead_follower_fails_the_run_and_keeps_its_checkpoint(device, train, t
 
 def test_a_run_that_waits_for_a_node_can_be_stopped(train, tmp_path):
     with pytest.raises(Stopped):
-        train("run", context=Interrupted(tmp_path, stop_at=0), nodes=2)
+        train("run", context=Recorder(tmp_path, stop_requested=True), nodes=2)
 
 
 @any_device

@@ -57,7 +57,7 @@ class Layer(nn.Module):
         return x + self.dropout(self.attention(normed, keys_values, visible))
 
     def attend_to_source(self, x: Tensor, memory: Tensor, visible: Reach) -> Tensor:
-        assert self.cross_attention
+        assert self.cross_attention is not None
         normed = self.cross_attention.norm(x)
         return x + self.dropout(self.cross_attention(normed, memory, visible))
 
@@ -149,10 +149,8 @@ class Network(nn.Module):
 
     def remember(self, encoded: Tensor) -> list[Tensor]:
         """The keys and values, (R, S, 2D), through which each decoder layer reads the source."""
-        layers = self.decoder.blocks
-        return [
-            layer.cross_attention.key_value(encoded) for layer in layers if layer.cross_attention
-        ]
+        readers = [layer.cross_attention for layer in self.decoder.blocks]
+        return [reader.key_value(encoded) for reader in readers if reader is not None]
 
     def decode(
         self,

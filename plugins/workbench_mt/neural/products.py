@@ -19,7 +19,8 @@ _IS_AMD = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
 
 def _suits_numpy(x: Tensor) -> bool:
     is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return _IS_AMD and is_plain and torch.get_num_threads() == 1
+    is_eager = not torch.compiler.is_compiling()
+    return _IS_AMD and is_plain and is_eager and torch.get_num_threads() == 1
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
