@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 FAIRSEQ := .venv/.fairseq
 
-.PHONY: setup demo test lint docs bench
+.PHONY: setup demo test lint docs bench gpu
 
 setup: $(READY)
 
@@ -34,3 +34,9 @@ docs: setup
 
 bench: $(FAIRSEQ)
 	for benchmark in benchmarks/[a-z]*.py; do $(BIN)/python $$benchmark || exit; done
+
+gpu: $(FAIRSEQ)
+	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "torch sees no GPU"'
+	$(BIN)/pytest tests/neural/test_devices.py -k cuda
+	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/decoding.py
