@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from driving import wait_until
+from miniature import write_experiment
 from workbench.workers.liveness import SILENCE_SECONDS
 
 CHAIN = """
@@ -173,3 +174,11 @@ def test_a_stage_command_waits_for_its_input(workspace, chain):
     workspace.write("gate", "")
     process.communicate()
     assert workspace.json("show", "late")["status"] == "done"
+
+
+def test_a_run_that_needs_another_hosts_gpus_says_so(workspace):
+    changes = ("--set", "pretrain.device=cuda", "--set", "pretrain.devices=2")
+    process = workspace.start("run", write_experiment(workspace), *changes)
+    assert any("needs 2 GPU(s)" in line for line in process.stderr)
+    process.kill()
+    process.communicate()

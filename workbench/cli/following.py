@@ -10,13 +10,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from workbench.history import runs
+from workbench.history import queue, runs
 from workbench.history.database import History, Unavailable
 from workbench.history.model import ACTIVE, Run
 from workbench.views.states import STYLES, SYMBOLS
 from workbench.views.text import duration, one_line
-from workbench.workers.control import ensure_worker
+from workbench.workers.control import ensure_worker, worker_is_alive
 from workbench.workers.liveness import reconcile
+from workbench.workers.worker import has_work
 
 LOG_LINE_SECONDS = 30
 
@@ -48,6 +49,7 @@ class Display:
         self._overall = self.bars.add_task("all runs", total=total, doing="", visible=total > 1)
         self._tasks: dict[int, TaskID] = {}
         self._said: dict[int, float] = {}
+        self._stranded: set[int] = set()
 
     def _line(self, run: Run, text: str) -> None:
         line = one_line(f"{SYMBOLS[run.status]} {run.label}  {text}")
@@ -69,6 +71,13 @@ class Display:
         if overdue and not self.console.is_terminal:
             self._said[run.id] = time.monotonic()
             self._line(run, f"{run.progress or 0:.0%}  {_doing(run)}")
+
+    def stranded(self, ready: Iterable[Run]) -> None:
+        for run in ready:
+            if run.id not in self._stranded:
+                self._stranded.add(run.id)
+                needs = f"needs {run.wanted_devices} GPU(s), which this host has not"
+                self._line(run, f"{needs}; it waits for a `workbench worker` on another.")
 
     def remaining(self, count: int) -> None:
         done = self._total - count
@@ -100,6 +109,8 @@ def follow(
                 seen = {run.id: run.changed for run in now if run.status in ACTIVE}
                 if until is None and any(run.status == "queued" for run in now):
                     ensure_worker(history)
+                    if not worker_is_alive(history) and not has_work(history):
+                        display.stranded(queue.ready(history))
             display.remaining(len(seen))
             # Larger experiments cost more to read, and change no faster.
             if seen and (until or threading.Event()).wait(0.2 + len(seen) / 2000):

@@ -53,7 +53,8 @@ class Batch(NamedTuple):
         filling = 0, -count % multiple
         predicted = np.pad(self.predicted[is_kept] - start * slots, filling)
         labels = np.pad(self.labels[is_kept], filling, constant_values=PAD)
-        return Batch(source, target, predicted, labels, np.count_nonzero(source[SEGMENTS]), count)
+        read = int(np.count_nonzero(source[SEGMENTS]))
+        return Batch(source, target, predicted, labels, read, count)
 
 
 class Dataset(Protocol):

@@ -92,9 +92,9 @@ class Learner:
     def _accumulate(self, batch: Batch, step: int, ours: range, size: int) -> Tensor:
         method, shape = self.method, self.network.shape
         self._pass = self._pass or self._make_pass()
-        _, rows, source_slots = batch.source.shape
+        rows, source_slots = batch.source.shape[1:]
         draws = shape.dropouts, max(source_slots, batch.target.shape[2]), shape.width
-        seeds = np.random.default_rng([method.seed, step]).integers(2**63, size=rows).tolist()
+        seeds = np.random.default_rng([method.seed, step]).integers(2**63, size=(rows,)).tolist()
         multiple = _LABELS_MULTIPLE if any(self._uses.values()) else 1
         factor = self.optimizer.scale / max(1, batch.target_tokens)
         loss = torch.zeros((), device=self.device)

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import asdict, fields
+from typing import Any
 
 from torch import Tensor
 
@@ -31,7 +32,7 @@ class NativeEngine:
     ) -> None:
         self.nodes, self.context = settings.nodes, context
         device = network.embedding.device
-        values = vars(settings) | {"label_smoothing": task.label_smoothing}
+        values: dict[str, Any] = vars(settings) | {"label_smoothing": task.label_smoothing}
         if settings.precision == "auto":
             values["precision"] = fastest_precision(device)
         self.packer = Packer(task.dataset, settled(settings.batch_tokens))

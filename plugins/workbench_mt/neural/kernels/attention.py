@@ -28,7 +28,7 @@ class Spans(NamedTuple):
     def of(cls, query_segments: Tensor, key_segments: Tensor, is_causal: bool) -> "Spans":
         """From the segment number of each slot. Segment 0 neither reads nor is read."""
         sides = [segments.numpy().ravel() for segments in (query_segments, key_segments)]
-        numbers = np.intersect1d(*sides)
+        numbers = np.intersect1d(sides[0], sides[1])
         numbers, arrays = numbers[numbers > 0], []
         for segments in sides:
             slots = np.flatnonzero(np.isin(segments, numbers))

@@ -112,4 +112,4 @@ def multiply(
     """
     for row in range(0, rows, TILE_ROWS):
         for column in range(0, columns, TILE_COLUMNS):
-            _tile(out, left, right, row, column, depth)
+            _tile(out, left, right, row, column, depth)  # type: ignore[call-arg]
