@@ -1,13 +1,12 @@
-"""Alignment error rates, and how often each lexicon rule substitutes a right word.
-
-Usage: python benchmarks/lexicon_quality.py [DATA], where DATA holds `hansards` and `romanian`.
-"""
+"""How often each lexicon rule substitutes a right word, on 10,000 pairs of the Hansards."""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 
+from workbench_mt.corpus.lines import read_untidy
+from workbench_mt.corpus.numbering import Numbered
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon import rules
 from workbench_mt.lexicon.align import align, read_words
@@ -15,7 +14,7 @@ from workbench_mt.lexicon.align import align, read_words
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))
 
-from gold_links import as_sets, error_rate, read_links  # noqa: E402
+from gold_links import read_links  # noqa: E402
 
 
 def report_rules(source: Ragged, target: Ragged, links: Ragged, gold: Path) -> None:
@@ -37,20 +36,14 @@ def report_rules(source: Ragged, target: Ragged, links: Ragged, gold: Path) -> N
         print(f"  {name}: covers {covered.mean():.0%}, {right / covered.sum():.0%} right")
 
 
-def main(data: Path) -> None:
-    hansards = [read_words(data / "hansards" / f"train.{side}.xz") for side in ("en", "fr")]
-    romanian = [read_words(data / "romanian" / f"text.{side}") for side in ("ro", "en")]
-    sample = [side.take(np.arange(10_000)) for side in hansards]
-    for name, sides in (("hansards", hansards), ("hansards", sample), ("romanian", romanian)):
-        source, target = sides
-        gold = data / name / "gold.txt"
-        for model in ("ibm2", "hmm"):
-            links = align(source, target, model)
-            errors = error_rate(as_sets(links), gold)
-            print(f"{name}, {source.rows:,} pairs, {model}: AER {errors:.2f}")
-            if sides is sample:
-                report_rules(source, target, links, gold)
+def main() -> None:
+    data = ROOT.parent / "shared" / "data" / "hansards"
+    whole = [read_words(read_untidy(data / f"train.{side}.xz")) for side in ("en", "fr")]
+    source, target = (Numbered(words, text.take(np.arange(10_000))) for words, text in whole)
+    for model in ("ibm2", "hmm"):
+        print(model)
+        report_rules(source.text, target.text, align(source, target, model), data / "gold.txt")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT.parent / "shared" / "data")
+    main()

@@ -18,3 +18,13 @@ def prepare_pairs(folder, train, *, languages=("de", "en"), mono=None, context=N
         for path, lines in zip(given[part], sides, strict=True):
             path.write_text("".join(f"{line}\n" for line in lines), given.get("encoding", "utf-8"))
     return run_stage(PREPARE, folder / "corpus", context, languages=languages, **given)
+
+
+def sentences(corpus, part, language):
+    text = corpus.text(part, language)
+    return [" ".join(corpus.words[word] for word in text.row(i)) for i in range(text.rows)]
+
+
+def round_trip(corpus, part, language):
+    text = corpus.subword_text(part, language)
+    return [corpus.detokenize(corpus.decode_words(text.row(i)), language) for i in range(text.rows)]

@@ -1,30 +1,24 @@
+import itertools
 import json
 import random
 
 import pytest
 import sacrebleu
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from direct import Recorder, as_input, run_stage
-from small_corpus import prepare_pairs
+from small_corpus import prepare_pairs, round_trip, sentences
 from workbench import records
 from workbench.errors import ConfigError, DataError
 from workbench.files import content_hash
-from workbench_mt.corpus import ingest, prepare
+from workbench_mt.corpus import ingest, lines, parts
+from workbench_mt.corpus.normalize import normalize
 from workbench_mt.corpus.stages import PREPARE
 from workbench_mt.corpus.store import SPECIALS, Corpus
 from workbench_mt.demo.generator import sentence_pair
 
 TRAIN = [("Ein Hund läuft.", "A dog runs."), ("Eine Katze schläft.", "A cat sleeps.")]
-
-
-def sentences(corpus, part, language):
-    text = corpus.text(part, language)
-    return [" ".join(corpus.words[word] for word in text.row(i)) for i in range(text.rows)]
-
-
-def round_trip(corpus, part, language):
-    text = corpus.subword_text(part, language)
-    return [corpus.detokenize(corpus.decode_words(text.row(i)), language) for i in range(text.rows)]
 
 
 def report(run):
@@ -57,7 +51,11 @@ def test_each_filter_drops_its_pair_from_both_sides_and_says_so(tmp_path):
     assert (row["lines"], row["kept"], row["words"]) == (8, 3, 12)
     assert {reason: row[reason] for reason in faulty} == dict.fromkeys(faulty, 1)
     dropped = records.load(run.folder, records.Table, "dropped").rows
-    assert [row[1:3] for row in dropped[:5]] == [[why, n] for n, why in enumerate(faulty, 2)]
+    assert [row[1:4] for row in dropped[:5]] == [
+        [why, "train.de", line] for line, why in enumerate(faulty, 2)
+    ]
+    assert dropped[2][4] == "Ein Hund läuft ."
+    assert run.run.results["dropped"] == dict.fromkeys(faulty, 1)
 
 
 def test_length_is_counted_in_subwords(tmp_path):
@@ -75,15 +73,15 @@ def test_held_out_sentences_reach_neither_training_text_nor_subwords(tmp_path):
     }
     leaky = prepare_pairs(tmp_path / "leaky", **leaks, valid=valid, test=test)
     clean = prepare_pairs(tmp_path / "clean", TRAIN, mono=(["Ein Haus"], ["A house"]))
-    assert leaky.run.results == clean.run.results
+    assert leaky.run.results["dropped"] == {"overlap": 5}
     assert leaky.path.read_bytes() == clean.path.read_bytes()
     assert sentences(Corpus(leaky.folder), "mono", "de") == ["Ein Haus"]
 
 
 def test_held_out_text_keeps_every_line_in_order(tmp_path):
-    lines = ["Zebra, sagt er.", "", "lang " * 300 + "genug", "Zebra, sagt er.", "Apfel"]
-    corpus = Corpus(prepare_pairs(tmp_path, TRAIN, test=[(line, "x") for line in lines]).folder)
-    assert corpus.raw("test", "de") == round_trip(corpus, "test", "de") == lines
+    test = ["Zebra, sagt er.", "", "lang " * 300 + "genug", "Zebra, sagt er.", "Apfel"]
+    corpus = Corpus(prepare_pairs(tmp_path, TRAIN, test=[(line, "x") for line in test]).folder)
+    assert corpus.raw("test", "de") == round_trip(corpus, "test", "de") == test
     assert corpus.text("mono", "de").rows == corpus.subword_text("mono", "de").rows == 0
 
 
@@ -113,7 +111,8 @@ def test_new_text_is_encoded_as_the_corpus_was(tmp_path):
 
 
 def test_the_output_is_the_same_bytes_on_any_number_of_processes(tmp_path, monkeypatch):
-    monkeypatch.setattr(prepare, "_LINES_FOR_A_PROCESS", 1)
+    monkeypatch.setattr(lines, "_BLOCK_BYTES", 500)
+    monkeypatch.setattr(parts, "_LINES_FOR_A_PROCESS", 1)
     rng = random.Random(0)
     train = [sentence_pair(rng) for _ in range(300)]
     hashes = set()
@@ -146,7 +145,7 @@ def test_bad_files_are_refused_before_the_run(tmp_path, part, content, message):
     files = dict.fromkeys(("train", "valid", "test"), (good, good)) | {part: (good, bad)}
     inputs = {name: as_input(paths) for name, paths in files.items()}
     with pytest.raises(DataError, match=message):
-        PREPARE.check(PREPARE.settings(languages=("ug", "zh"), **inputs))
+        PREPARE.check(PREPARE.resolve(PREPARE.settings(languages=("ug", "zh"), **inputs)))
 
 
 @pytest.mark.parametrize("languages", [("ug", "ug"), ("ug", "Chinese"), ("ug", "zh-CN")])
@@ -156,7 +155,7 @@ def test_bad_language_codes_are_refused(tmp_path, languages):
 
 
 def test_losing_every_pair_is_an_error_that_names_the_filter(tmp_path):
-    with pytest.raises(DataError, match=r"every pair .* \(overlap: 2\)"):
+    with pytest.raises(DataError, match=r"next to nothing .* 0 of 2 lines \(overlap: 2\)"):
         prepare_pairs(tmp_path, TRAIN, test=TRAIN)
 
 
@@ -169,20 +168,110 @@ def test_a_newer_or_missing_corpus_is_refused(tmp_path):
         Corpus(tmp_path)
 
 
+def test_the_report_has_the_papers_table_and_unknown_words(tmp_path, capsys):
+    test = [("Ein Pferd frisst.", "A dog sleeps.")]
+    run = prepare_pairs(tmp_path, TRAIN, test=test, mono=(["Ein Pferd läuft."], []))
+    assert records.load(run.folder, records.Table, "sizes").rows == [
+        ["de-en parallel", 2, 1, 1],
+        ["de monolingual", 1, None, None],
+        ["en monolingual", 0, None, None],
+    ]
+    unknown = records.load(run.folder, records.Table, "unknown words").rows
+    assert unknown[2:] == [["test.de", 0.5, 0.25], ["test.en", 0, 0], ["mono.de", 0.25, None]]
+    assert run.run.results["unknown_test_words"] == {"de": 0.5, "en": 0}
+    assert "de-en parallel" in capsys.readouterr().out
+    assert "warnings" not in run.run.results
+
+
+def test_text_that_looks_wrong_is_named_in_the_results(tmp_path):
+    rng = random.Random(0)
+    pairs = [
+        (f"Hund{n}" + " a" * k, f"dog{n}" + " b" * k)
+        for n in range(200)
+        for k in [rng.randrange(8)]
+    ]
+    shifted = [(first, second) for (first, _), (_, second) in itertools.pairwise(pairs)]
+    cases = {
+        "have not shifted": {"train": pairs[:90] + shifted[90:]},
+        "same text on both sides": {"train": [(first, first) for first, _ in pairs]},
+        "also validation": {"train": pairs, "valid": TRAIN, "test": TRAIN},
+        "0 of 1 lines (coverage: 1); raise max_unknown": {
+            "train": pairs,
+            "mono": (["Pferd"], []),
+            "max_unknown": (0.1, 0.1),
+        },
+    }
+    for number, (message, case) in enumerate(cases.items()):
+        [warning] = prepare_pairs(tmp_path / str(number), **case).run.results["warnings"]
+        assert message in warning
+
+
+def test_tokenised_text_keeps_its_words_and_its_spaces(tmp_path):
+    train = [("ئۇ كەلدى .", "他 来了 ３ 次 。"), ("a&amp;b ، c", "北 京 大学")]
+    run = prepare_pairs(tmp_path, train, languages=("ug", "zh"), tokenized=True)
+    corpus = Corpus(run.folder)
+    assert sentences(corpus, "train", "zh") == ["他 来了 3 次 。", "北 京 大学"]
+    assert round_trip(corpus, "train", "ug") == [first for first, _ in train]
+    assert corpus.tokenize(["来了！ 好"], "zh") == [["来了！", "好"]]
+    assert corpus.detokenize(["（", "好", "）"], "zh") == "（ 好 ）"
+
+    raw = [("ئۇ كەلدى", "他昨天来了三次")]
+    run = prepare_pairs(tmp_path / "raw", raw, languages=("ug", "zh"), tokenized=True)
+    assert "does not look split into words" in run.run.results["warnings"][0]
+
+
+def test_a_jieba_dictionary_serves_the_corpus_and_later_input(tmp_path):
+    words = tmp_path / "words.txt"
+    words.write_text("\ufeff机器翻译工作台\r\n\r\nEdu Trust 20\n", "utf-8")
+    train = [("ياخشى قورال", "机器翻译工作台很好")]
+    run = prepare_pairs(tmp_path, train, languages=("ug", "zh"), jieba_dictionary=words)
+    words.unlink()
+    corpus = Corpus(run.folder)
+    assert sentences(corpus, "train", "zh") == ["机器翻译工作台 很 好"]
+    assert corpus.tokenize(["用机器翻译工作台"], "zh") == [["用", "机器翻译工作台"]]
+    assert "'Edu Trust'" in run.run.results["warnings"][0]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(
+    st.lists(st.text(max_size=4) | st.sampled_from(["<s>", "@@", "▁", "中国", "ـ", "'"])).map(
+        "".join
+    )
+)
+def test_any_text_comes_back_from_subwords_but_for_its_spaces(uyghur_chinese, line):
+    for language in uyghur_chinese.languages:
+        (words,) = uyghur_chinese.tokenize([line], language)
+        back = uyghur_chinese.decode_words(uyghur_chinese.encode_words(words).values)
+        assert back == words
+        raw = uyghur_chinese.detokenize(back, language)
+        assert raw.replace(" ", "") == normalize(line, language).replace(" ", "")
+
+
+@pytest.fixture(scope="module")
+def uyghur_chinese(tmp_path_factory):
+    rng = random.Random(0)
+    train = [sentence_pair(rng) for _ in range(50)]
+    return Corpus(
+        prepare_pairs(tmp_path_factory.mktemp("ug"), train, languages=("ug", "zh")).folder
+    )
+
+
 @pytest.mark.parametrize(
-    ("name", "tokenizers"),
+    ("train", "test", "tokenizers"),
     [
-        ("ug-zh", {"ug": "intl", "zh": "zh"}),
-        ("multi30k", {"de": "13a", "en": "13a"}),
-        ("europarl", {"de": "13a", "en": "13a"}),
+        ("ug-zh/valid", "ug-zh/test", {"ug": "intl", "zh": "zh"}),
+        ("ug-zh/valid", "ug-zh/flores", {"ug": "intl", "zh": "zh"}),
+        ("multi30k/valid", "multi30k/test", {"de": "13a", "en": "13a"}),
+        ("europarl/valid", "europarl/test", {"de": "13a", "en": "13a"}),
+        ("romanian/text", None, {"ro": "13a", "en": "13a"}),
     ],
 )
-def test_real_references_come_back_from_subwords(tmp_path, shared_data, name, tokenizers):
-    def files(part):
-        return [shared_data / name / f"{part}.{language}" for language in tokenizers]
-
-    parts = {"train": files("valid"), "valid": files("test"), "test": files("test")}
-    corpus = Corpus(run_stage(PREPARE, tmp_path, languages=tuple(tokenizers), **parts).folder)
+def test_real_references_come_back_from_subwords(tmp_path, shared_data, train, test, tokenizers):
+    files = {
+        part: [shared_data / f"{stem}.{language}" for language in tokenizers if stem]
+        for part, stem in (("train", train), ("test", test))
+    }
+    corpus = Corpus(run_stage(PREPARE, tmp_path, languages=tuple(tokenizers), **files).folder)
     for language, tokenizer in tokenizers.items():
         back, references = round_trip(corpus, "test", language), corpus.raw("test", language)
         assert sacrebleu.corpus_bleu(back, [references], tokenize=tokenizer, force=True).score > 98

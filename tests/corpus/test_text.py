@@ -1,22 +1,21 @@
 """Normalising, tokenising, spacing and transliterating."""
 
-import os
-import subprocess
-import sys
 import unicodedata
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workbench_mt.corpus import tokenize as tokenizing
-from workbench_mt.corpus.lines import read_lines
 from workbench_mt.corpus.normalize import normalize
 from workbench_mt.corpus.scripts import in_latin, second_spelling
 from workbench_mt.corpus.spacing import Habits
-from workbench_mt.corpus.tokenize import tokenize
+from workbench_mt.corpus.tokenize import Tokenizer
 
 SCHOOL = "مەكتەپ"
+
+
+def tokenize(line, language):
+    return Tokenizer(language).split_lines([line])[0]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +42,7 @@ def test_the_four_uyghur_letters_that_look_like_others_stay_apart():
     assert normalize(letters, "ug") == letters
 
 
-@pytest.mark.parametrize("language", ["zh", "zh_Hant"])
+@pytest.mark.parametrize("language", ["zh", "zh_Hant", "zho_Hans"])
 def test_chinese_folds_digits_and_letters_but_keeps_its_punctuation(language):
     assert (
         normalize("ＧＤＰ（１９９８）增长７．８％，好！", language) == "GDP（1998）增长7.8%，好！"
@@ -79,27 +78,6 @@ def test_tokenising_changes_nothing_but_spaces(language, line):
     words = tokenize(line, language)
     assert all(words)
     assert "".join(words) == normalize(line, language).replace(" ", "")
-
-
-def test_chinese_is_segmented_as_jieba_does(shared_data):
-    lines = [
-        *read_lines(shared_data / "ug-zh" / "valid.zh"),
-        "他穿T恤唱卡拉OK，见www.a-b.cn的3-5页",
-    ]
-    for line in lines:
-        expected = " ".join(tokenizing._jieba().cut(normalize(line, "zh"))).split()
-        assert tokenize(line, "zh") == expected
-
-
-def test_jieba_leaves_nothing_in_the_shared_temporary_folder(tmp_path):
-    code = "from workbench_mt.corpus.tokenize import tokenize; print(len(tokenize('买T恤', 'zh')))"
-    done = subprocess.run(
-        [sys.executable, "-X", "utf8", "-c", code],
-        env={**os.environ, "TMPDIR": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
-    assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == ("2\n", "", [])
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,26 @@ def test_decomposed_accents_on_one_side_are_pointed_out(tmp_path, capsys):
     assert "NFC" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    ("clean", "written", "rules"),
+    [
+        (TEXTS["intl"][0], TEXTS["intl"][0].replace("مەكت", "\ufee3\ufeeaكـــت"), "ug"),
+        ("他在1998年去了学校。", "他在１９９８年去了学校。", "zh"),
+        ("Das ist ein Mädchen hier", "Das ist ein Mäd\u00adchen hier", "common"),
+    ],
+)
+def test_references_with_forms_that_normalising_removes_get_a_second_score(
+    tmp_path, clean, written, rules
+):
+    hypotheses = write(tmp_path / "h", [clean, clean])
+    results, _ = score(tmp_path, hypotheses, write(tmp_path / "r", [written, clean]))
+    assert results["bleu"] < 90
+    assert results["unnormalized_references"] == 1
+    assert [results["bleu_normalized"], results["chrf_normalized"]] == pytest.approx([100, 100])
+    assert results["signature_normalized"] == f"{results['signature']}|norm:{rules}"
+    assert "bleu_normalized" not in score(tmp_path, hypotheses, hypotheses)[0]
+
+
 def test_missing_and_unequal_references_are_refused_before_running(tmp_path):
     one, two = write(tmp_path / "one", ["a"]), write(tmp_path / "two", ["a", "b"])
     empty = write(tmp_path / "empty", [])

@@ -84,6 +84,57 @@ def test_a_lexicon_that_would_substitute_nothing_is_an_error(tmp_path, corpus):
             run_stage(LEXICON, tmp_path / "lexicon", **given)
 
 
+@pytest.fixture(scope="module")
+def animals(tmp_path_factory):
+    train = [(f"Hund {word}", f"dog {word}s") for word in ("a", "b", "c", "d")]
+    return prepare_pairs(
+        tmp_path_factory.mktemp("animals"), train, mono=(["Katze Maus"], ["cat mouse"])
+    )
+
+
+def with_dictionary(folder, corpus, text, **given):
+    (folder / "mine.txt").write_text(text)
+    return run_stage(
+        LEXICON, folder, corpus=corpus, dictionary=folder / "mine.txt", aligner="ibm2", **given
+    )
+
+
+def test_a_dictionary_extends_a_rule_and_takes_the_corpuss_case(tmp_path, animals):
+    run = with_dictionary(tmp_path, animals, "hund hound\nkatze cat\nwal whale\n")
+    assert read_lexicon(run.path, ("de", "en")) == {
+        "de": {"Hund": [("dog", 0.5), ("hound", 0.5)], "Katze": [("cat", 1.0)]},
+        "en": {"dog": [("Hund", 1.0)], "cat": [("Katze", 1.0)]},
+    }
+    assert run.run.results["coverage"] == {"de": 0.5, "en": 0.5}
+    steps = {
+        row[1]: row[2]
+        for row in records.load(run.folder, records.Table, "steps").rows
+        if row[0] == "de"
+    }
+    assert (steps["in the dictionary"], steps["and in the corpus"], steps["together"]) == (3, 2, 3)
+
+
+def test_a_dictionary_can_replace_the_rule(tmp_path, animals):
+    run = with_dictionary(tmp_path, animals, "Katze\thouse cat\n", dictionary_mode="replace")
+    assert read_lexicon(run.path, ("de", "en")) == {"de": {"Katze": [("house cat", 1.0)]}, "en": {}}
+    assert run.run.results["coverage"] == {"de": 0.1, "en": 0}
+
+
+def test_a_users_translation_weighs_as_much_as_the_likeliest_learned_one():
+    pairs = np.array([[0, 0], [0, 1], [0, 2]])
+    learned, own = np.array([[[0.75, 1], [0.25, 1], [0, 0]], [[0, 0], [0, 0], [1, 1]]])
+    assert rules.extend(pairs, learned, own)[:, 0] == pytest.approx([3 / 7, 1 / 7, 3 / 7])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("wal whale\n", "would substitute nothing"), ("cat katze\ndog hund\n", "look swapped")],
+)
+def test_a_dictionary_that_does_not_fit_the_corpus_is_refused(tmp_path, animals, text, message):
+    with pytest.raises(DataError, match=message):
+        with_dictionary(tmp_path, animals, text)
+
+
 def test_a_setting_of_the_other_rule_is_refused(tmp_path, corpus):
     with pytest.raises(ConfigError, match="min_share has no effect"):
         run_stage(LEXICON, tmp_path, corpus=corpus, rule="paper", min_share=0.5)
@@ -108,8 +159,9 @@ def test_awkward_words_survive_our_file_and_stay_text_in_a_spreadsheet(tmp_path)
         f"{BOOK}\t书\n{BOOK}\t书本\n{TEA}\t茶\n",
         f"\ufeffug\tzh\r\n{BOOK} \t 书\t\r\n\t\r\n{BOOK}\t书本\r\n{TEA}\t茶\r\n{BOOK}\t书",
         f'zh\tug\n"书"\t"{BOOK}"\n书本\tكىـتاب\n茶\t{TEA}\n',
+        f"{BOOK} 书\n{BOOK}  书本 \n\n{TEA}\t茶\n",
     ],
-    ids=["clean", "from a spreadsheet", "swapped with a header"],
+    ids=["clean", "from a spreadsheet", "swapped with a header", "as MUSE has it"],
 )
 def test_a_users_two_columns_are_equally_likely_translations(tmp_path, text):
     (tmp_path / "mine.tsv").write_bytes(text.encode())
@@ -123,6 +175,8 @@ def test_a_users_two_columns_are_equally_likely_translations(tmp_path, text):
     ("text", "message"),
     [
         ("a\tb\n\nc,d\n", "line 3, should be two words with tabs"),
+        ("a, b\nc, d\n", "commas or semicolons"),
+        ("a b\nc d e\n", "line 2, should be two words"),
         ("a\tb\t0.5\n", "line 1, should be two words"),
         ("\tb\n", "line 1, should be two words"),
         (f"书\t{BOOK}\n", "look swapped"),

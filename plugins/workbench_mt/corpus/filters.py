@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from workbench_mt.corpus.ingest import Side
+from workbench_mt.corpus.ingest import CASELESS, EXACT, Side
 
-REASONS = ("empty", "overlap", "duplicate", "ratio", "coverage", "too long")
+REASONS = ("empty", "held out", "overlap", "duplicate", "ratio", "coverage", "too long")
 """In the order in which they apply. A line counts under the first that it fails."""
 
-_EXACT, _CASELESS = range(2)
+_EXAMPLES = 3
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Selection:
@@ -19,29 +20,48 @@ class Selection:
         self.sides = sides
         self.is_kept = np.ones(sides[0].text.rows, bool)
         self.dropped: dict[str, int] = {}
-        self.first_dropped: dict[str, int] = {}
-        """The number, from 1, of the first line dropped for each reason."""
+        self.examples: dict[str, list[int]] = {}
+        """The first few rows that were dropped for each reason."""
 
     def drop_empty(self) -> None:
         self._drop("empty", [side.text.lengths == 0 for side in self.sides])
 
+    def hold_out(
+        self, size: int, seed: int, others: Sequence[Side], max_ratio: float, max_words: int
+    ) -> np.ndarray:
+        """Take up to `size` sound pairs, in the order of their draw, with no sentence twice.
+
+        The draw hashes each pair with the seed, so it does not depend on the order of lines.
+        """
+        draws = np.full(len(self.is_kept), seed, np.uint64)
+        for side in self.sides:
+            draws = (draws * _MIXER ^ side.keys[:, EXACT]) * _MIXER
+            draws ^= draws >> 32
+        is_sound = self.is_kept & ~self._is_unbalanced(max_ratio)
+        for side in self.sides:
+            is_sound &= side.text.lengths <= max_words
+            for other in others:
+                is_sound &= ~_is_among(side.keys[:, CASELESS], other.keys[:, CASELESS])
+        rows = np.flatnonzero(is_sound)[np.argsort(draws[is_sound], kind="stable")]
+        for side in self.sides:
+            rows = rows[~_is_repeat(side.keys[rows, CASELESS])]
+        self._drop("held out", [np.isin(np.arange(len(draws)), rows[:size])])
+        return rows[:size]
+
     def drop_overlap(self, held_out: Iterable[Side]) -> None:
         """Drop a line if any side is a held-out sentence, whatever its spacing and case."""
-        keys = np.concatenate([side.keys[:, _CASELESS] for side in held_out])
-        self._drop("overlap", [np.isin(side.keys[:, _CASELESS], keys) for side in self.sides])
+        keys = np.concatenate([side.keys[:, CASELESS] for side in held_out])
+        self._drop("overlap", [_is_among(side.keys[:, CASELESS], keys) for side in self.sides])
 
     def drop_duplicates(self) -> None:
         """Keep the first of equal lines. Pairs are equal when both of their sides are."""
         keys = np.zeros(len(self.is_kept), np.uint64)
         for side in self.sides:
-            keys = keys * np.uint64(0x9E3779B97F4A7C15) + side.keys[:, _EXACT]
-        is_repeat = np.ones(len(keys), bool)
-        is_repeat[np.unique(keys, return_index=True)[1]] = False
-        self._drop("duplicate", [is_repeat])
+            keys = keys * _MIXER + side.keys[:, EXACT]
+        self._drop("duplicate", [_is_repeat(keys)])
 
     def drop_unbalanced(self, max_ratio: float) -> None:
-        first, second = (side.text.lengths for side in self.sides)
-        self._drop("ratio", [first > max_ratio * second, second > max_ratio * first])
+        self._drop("ratio", [self._is_unbalanced(max_ratio)])
 
     def drop_uncovered(self, is_known: np.ndarray, max_unknown: float) -> None:
         """The paper's filter: drop a line with over this share of words that are not known."""
@@ -60,9 +80,30 @@ class Selection:
             counts += np.bincount(values, minlength=types)
         return counts
 
+    def _is_unbalanced(self, max_ratio: float) -> np.ndarray:
+        first, second = (side.text.lengths for side in self.sides)
+        return (first > max_ratio * second) | (second > max_ratio * first)
+
     def _drop(self, reason: str, failures: Sequence[np.ndarray]) -> None:
         lines = np.flatnonzero(np.logical_or.reduce(failures) & self.is_kept)
         self.is_kept[lines] = False
         self.dropped[reason] = len(lines)
-        if len(lines):
-            self.first_dropped[reason] = int(lines[0]) + 1
+        self.examples[reason] = lines[:_EXAMPLES].tolist()
+
+
+def _is_repeat(keys: np.ndarray) -> np.ndarray:
+    """Which keys came before. Sorting values alone is quick, and leaves few rows to look at."""
+    ordered = np.sort(keys)
+    is_repeat = _is_among(keys, ordered[1:][ordered[1:] == ordered[:-1]])
+    rows = np.flatnonzero(is_repeat)
+    is_repeat[rows[np.unique(keys[rows], return_index=True)[1]]] = False
+    return is_repeat
+
+
+def _is_among(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """`np.isin` for hashes. Their leading bits rule most of them out."""
+    is_possible = np.zeros(1 << 22, bool)
+    is_possible[wanted >> 42] = True
+    is_found = is_possible[keys >> 42]
+    is_found[is_found] = np.isin(keys[is_found], wanted)
+    return is_found

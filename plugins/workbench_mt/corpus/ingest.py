@@ -4,7 +4,6 @@ Workers tokenise blocks; the ids go straight to disk. Memory holds the distinct 
 numbers for each line.
 """
 
-import hashlib
 import multiprocessing
 import os
 import signal
@@ -12,93 +11,112 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
+from workbench.errors import DataError
+from workbench_mt.corpus.numbering import NEWLINE, Numbered, code_points
 from workbench_mt.corpus.parallel import map_ahead
 from workbench_mt.corpus.ragged import Ragged
-from workbench_mt.corpus.tokenize import tokenize
+from workbench_mt.corpus.tokenize import Tokenizer
 
-_TASK_CHARACTERS = 1 << 17
+EXACT, CASELESS = range(2)
+
+_TASK_CHARACTERS = 1 << 20
 
 
 class Block(NamedTuple):
-    """Tokenised lines, as ids in the block's own list of words."""
+    """Tokenised lines, with the keys of `Side`."""
 
-    words: list[str]
-    text: Ragged
+    lines: Numbered
     keys: np.ndarray
 
 
 class Side(NamedTuple):
-    """One tokenised file, with a row for each of its lines."""
+    """One language of some tokenised files, with a row for each of their lines."""
 
     text: Ragged
     keys: np.ndarray
-    """(lines, 2) hashes of the normalised line without its spaces: as it is, and without case."""
+    """(lines, 2) hashes of the normalised line without its spaces: `EXACT` and `CASELESS`."""
 
 
-Tokenizer = Callable[[Iterable[str], str], Iterator[Block]]
+Task = tuple[Tokenizer, str]
 
 
-def tokenize_block(text: str, language: str) -> Block:
-    """Tokenise whole lines, each ending in LF."""
-    sentences = [tokenize(line, language) for line in text[:-1].split("\n")]
-    words = list(dict.fromkeys(chain.from_iterable(sentences)))
-    ids = {word: index for index, word in enumerate(words)}
-    rows = Ragged.from_rows([[ids[word] for word in sentence] for sentence in sentences])
-    hashes = b"".join([_hash(line) + _hash(line.casefold()) for line in map("".join, sentences)])
-    return Block(words, rows, np.frombuffer(hashes, "<u8").reshape(-1, 2))
+def tokenize_block(task: Task) -> Block:
+    tokenizer, text = task
+    lines = tokenizer.split_text(text)
+    keys, words = np.empty((lines.text.rows, 2), np.uint64), "\n".join([*lines.words, ""])
+    for column, spelt in ((EXACT, words), (CASELESS, words.casefold())):
+        codes = code_points(spelt)
+        starts = np.append(0, np.flatnonzero(codes == NEWLINE) + 1)
+        _hash_lines(*lines.text, codes, starts, keys, column)
+    return Block(lines, keys)
+
+
+def tasks(tokenizer: Tokenizer, texts: Iterable[str]) -> Iterator[Task]:
+    """Texts of whole lines, joined to a size at which most words repeat."""
+    waiting: list[str] = []
+    for text in texts:
+        waiting.append(text)
+        if sum(map(len, waiting)) >= _TASK_CHARACTERS:
+            yield tokenizer, "".join(waiting)
+            waiting.clear()
+    if waiting:
+        yield tokenizer, "".join(waiting)
 
 
 @contextmanager
-def tokenizer(processes: int) -> Iterator[Tokenizer]:
-    """A function from texts of whole lines to their blocks, in order."""
+def workers(processes: int) -> Iterator[Callable[[Iterable[Task]], Iterator[Block]]]:
+    """A function from tasks to their blocks, in order."""
     if processes == 1:
-        yield lambda texts, language: (tokenize_block(task, language) for task in _tasks(texts))
+        yield lambda work: map(tokenize_block, work)
         return
-
-    def in_parallel(texts: Iterable[str], language: str) -> Iterator[Block]:
-        work = partial(tokenize_block, language=language)
-        return map_ahead(pool, work, _tasks(texts), 3 * processes)
-
     pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _start_worker)
     try:
-        yield in_parallel
+        yield lambda work: map_ahead(pool, tokenize_block, work, 2 * processes)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def gather(blocks: Iterable[Block], ids: dict[str, int], scratch: Path) -> Side:
-    """Join blocks, with their words numbered by `ids`, which grows. The values lie in `scratch`."""
-    lengths, keys = [np.empty(0, np.int32)], [np.empty((0, 2), np.uint64)]
+def gather(blocks: Iterator[Block], lines: int, ids: dict[str, int], scratch: Path) -> Side:
+    """Join the next blocks, up to so many lines. `ids` numbers their words, and grows.
+
+    The values lie in the file `scratch`.
+    """
+    keys, lengths, done = np.empty((lines, 2), np.uint64), np.empty(lines, np.int32), 0
     with scratch.open("wb") as file:
-        for block in blocks:
-            renumber = np.array([ids.setdefault(word, len(ids)) for word in block.words], np.int32)
-            file.write(renumber[block.text.values].tobytes())
-            lengths.append(block.text.lengths.astype(np.int32))
-            keys.append(block.keys)
-    has_words = scratch.stat().st_size > 0
-    values = np.memmap(scratch, np.int32, "r") if has_words else np.empty(0, np.int32)
-    text = Ragged.from_lengths(np.asarray(values), np.concatenate(lengths))
-    return Side(text, np.concatenate(keys))
+        while done < lines:
+            block = next(blocks, None)
+            if block is None or done + len(block.keys) > lines:
+                raise DataError("an input file changed while it was read; run again.")
+            file.write(block.lines.values_in(ids).data)
+            keys[done : done + len(block.keys)] = block.keys
+            lengths[done : done + len(block.keys)] = block.lines.text.lengths
+            done += len(block.keys)
+    values = np.memmap(scratch, np.int32, "r") if lengths.any() else np.empty(0, np.int32)
+    return Side(Ragged.from_lengths(np.asarray(values), lengths), keys)
 
 
-def _hash(line: str) -> bytes:
-    return hashlib.blake2b(line.encode(), digest_size=8).digest()
-
-
-def _tasks(texts: Iterable[str]) -> Iterator[str]:
-    for text in texts:
-        start = 0
-        while start < len(text):
-            end = text.find("\n", start + _TASK_CHARACTERS) + 1 or len(text)
-            yield text[start:end]
-            start = end
+@njit(cache=True, nogil=True)
+def _hash_lines(
+    words: np.ndarray,
+    offsets: np.ndarray,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    keys: np.ndarray,
+    column: int,
+) -> None:
+    for line in range(len(keys)):
+        key = np.uint64(0)
+        for token in range(offsets[line], offsets[line + 1]):
+            for at in range(starts[words[token]], starts[words[token] + 1] - 1):
+                key = (key ^ codes[np.uint64(at)]) * np.uint64(0x9E3779B97F4A7C15)
+                key ^= key >> np.uint64(32)
+        keys[line, column] = key
 
 
 def _start_worker() -> None:

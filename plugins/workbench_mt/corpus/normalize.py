@@ -8,18 +8,23 @@ import re
 import unicodedata
 from functools import cache
 
-from workbench_mt.corpus.lines import clean_line
+from workbench_mt.corpus.lines import clean_line, clean_text
 
 ALLAH = "الله"
 ALLAH_LIGATURE = "\ufdf2"
+ARABIC_SCRIPT = {"ug", "ar", "fa", "ur", "ps", "ckb", "sd"}
+
+_TWO_LETTERS = {"uig": "ug", "zho": "zh", "cmn": "zh", "ara": "ar", "fas": "fa", "urd": "ur"}
+_TWO_LETTERS |= {"pus": "ps", "eng": "en", "deu": "de", "fra": "fr", "ita": "it"}
+_TWO_LETTERS |= {"jpn": "ja", "kor": "ko"}
 
 # Controls, the soft hyphen, zero-width spaces and direction marks: tokenisers split words there.
 _INVISIBLE = [
-    *range(0x01, 0x09),
+    *range(0x09),
     *range(0x0E, 0x1C),
     *range(0x7F, 0x85),
     *range(0x86, 0xA0),
-    *(0xAD, 0x61C, 0x200B, 0x200E, 0x200F, 0x2060),
+    *(0xAD, 0x61C, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF),
     *range(0x202A, 0x202F),
     *range(0x2066, 0x206A),
 ]
@@ -30,17 +35,28 @@ _ALEF_AND_LIGATURE = re.compile(f"[\u0627\ufe8d\ufe8e]{ALLAH_LIGATURE}")
 
 
 def base_language(language: str) -> str:
-    """`zh` for `zh_Hant`."""
-    return language.partition("_")[0]
+    """`zh` for `zh_Hant`, `zh-CN` or `zho_Hans`."""
+    code = re.split("[-_]", language.lower())[0]
+    return _TWO_LETTERS.get(code, code)
 
 
 def normalize(line: str, language: str) -> str:
     """The line in its language's standard characters, with single spaces."""
-    if ALLAH_LIGATURE in line and base_language(language) == "ug":
-        line = _ALEF_AND_LIGATURE.sub(ALLAH_LIGATURE, line)
+    return unicodedata.normalize("NFC", clean_line(_fold(line, language)))
+
+
+def normalize_text(text: str, language: str) -> str:
+    """`normalize` for many lines at once, each ending in LF."""
+    lines = clean_text(_fold(text, language)).split("\n")
+    # Line by line, because one doubtful character makes NFC slow for the whole of its string.
+    return "\n".join([unicodedata.normalize("NFC", line) for line in lines])
+
+
+def _fold(text: str, language: str) -> str:
+    if ALLAH_LIGATURE in text and base_language(language) == "ug":
+        text = _ALEF_AND_LIGATURE.sub(ALLAH_LIGATURE, text)
     foldable, table = _folding(language)
-    line = foldable.sub(lambda found: found[0].translate(table), line)
-    return unicodedata.normalize("NFC", clean_line(line))
+    return foldable.sub(lambda found: found[0].translate(table), text)
 
 
 @cache
@@ -50,7 +66,8 @@ def _folding(language: str) -> tuple[re.Pattern[str], dict[int, str]]:
         table |= _uyghur()
     elif base_language(language) == "zh":
         table |= _chinese()
-    return re.compile(f"[{re.escape(''.join(map(chr, table)))}]+"), table
+    foldable = f"[{re.escape(''.join(map(chr, table)))}]"
+    return re.compile(f"{foldable}{foldable}*"), table  # With + the search is three times slower.
 
 
 def _compatible(code: int) -> str:

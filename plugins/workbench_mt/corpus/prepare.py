@@ -1,78 +1,66 @@
 """The `prepare` stage: tokenise, filter, learn subwords, and store what is left."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from workbench.errors import DataError
 from workbench.files import atomic_path
-from workbench.records import Cell, Table
 from workbench.stage import Context
 from workbench_mt.corpus import store
-from workbench_mt.corpus.filters import REASONS, Selection
-from workbench_mt.corpus.ingest import Block, Side, gather, tokenizer
-from workbench_mt.corpus.lines import (
-    check_parallel,
-    count_lines,
-    read_lines,
-    read_texts,
-    write_lines,
-)
+from workbench_mt.corpus.lines import write_lines
+from workbench_mt.corpus.parts import Parts, Text, read_parts, split_off
+from workbench_mt.corpus.publishing import publish
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.corpus.report import Report, describe_loss
 from workbench_mt.corpus.spacing import Habits
 from workbench_mt.corpus.stages import PrepareSettings
 from workbench_mt.corpus.subwords import Subwords
+from workbench_mt.corpus.tokenize import Tokenizer
 
-_LINES_FOR_A_PROCESS = 20_000  # Fewer take less time than starting one.
 _LINES_FOR_HABITS = 20_000
-_TOKENIZING_SHARE = 0.8
-
-
-class File(NamedTuple):
-    """One input file, with the selection that its lines belong to."""
-
-    part: str
-    language: str
-    path: Path
-    selection: Selection
-    side: int
-
-    @property
-    def text(self) -> Ragged:
-        return self.selection.sides[self.side].text
-
-    @property
-    def name(self) -> str:
-        return f"{self.part}.{self.language}"
-
-    def count_words(self, types: int) -> np.ndarray:
-        return self.selection.count_words(self.side, types)
+_TOKENIZING_SHARE = 0.6
+_NEXT_TO_NOTHING = 0.05
+"""Of the distinct training pairs."""
 
 
 def run(settings: PrepareSettings, context: Context) -> Mapping[str, Any]:
+    user_words, warnings = _read_user_words(settings)
+    tokenizers = [Tokenizer(name, settings.tokenized, user_words) for name in settings.languages]
     with TemporaryDirectory(
         prefix="scratch", dir=context.folder, ignore_cleanup_errors=True
-    ) as tmp:
-        files, words = _tokenize(settings, context, Path(tmp))
-        training = [file for file in files if file.part not in store.HELD_OUT]
-        _filter(files, len(words), settings)
+    ) as scratch:
+        parts, words = read_parts(
+            settings,
+            tokenizers,
+            context.threads,
+            Path(scratch),
+            lambda share: context.progress(_TOKENIZING_SHARE * share, 1, "tokenising"),
+        )
+        _filter(parts, len(words), settings)
 
         context.progress(_TOKENIZING_SHARE, 1, "learning subwords")
-        counts = _count_words(training, len(words))
-        learned = ((words[word], counts[word]) for word in _by_frequency(counts, words))
+        training = [*parts["train"], *parts["mono"]]
+        alphabetical = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
+        totals = np.sum([text.count_words(len(words)) for text in training], axis=0)
+        learned = ((words[word], totals[word]) for word in _by_frequency(totals, alphabetical))
         subwords = Subwords.learn(learned, settings.merges, settings.min_character_count)
         spellings = subwords.encode(words, context.threads)
-        for selection in dict.fromkeys(file.selection for file in training):
+        for selection in dict.fromkeys(text.selection for text in training):
             selection.drop_long(spellings.lengths, settings.max_length)
-        _require_pairs(files[0].selection, settings)
+        _require_pairs(parts["train"][0])
 
-        context.progress(0.95, 1, "writing")
-        _write_text(files, words, spellings, settings, context.folder)
+        context.progress(0.9, 1, "writing")
+        counts = {text.name: text.count_words(len(words)) for text in chain(*parts.values())}
+        _write_text(
+            parts, words, spellings, _word_order(parts, counts, alphabetical), context.folder
+        )
         (context.folder / store.SUBWORD_MODEL).write_bytes(subwords.model)
         manifest = {
             "format": store.FORMAT,
@@ -80,150 +68,106 @@ def run(settings: PrepareSettings, context: Context) -> Mapping[str, Any]:
             "max_length": settings.max_length,
             "vocabulary_hash": subwords.content_hash,
             "habits": {
-                file.language: asdict(_learn_habits(file, words, settings.encoding))
-                for file in files
-                if file.part == "train"
+                text.language: asdict(_learn_habits(text, words, settings.tokenized))
+                for text in parts["train"]
             },
+            "jieba_words": user_words,
         }
         with atomic_path(context.main_file(store.MANIFEST)) as partial:
             partial.write_text(json.dumps(manifest, ensure_ascii=False, indent=1), encoding="utf-8")
-        context.record("report", _report(files, spellings))
-        context.record("dropped", _dropped(training, settings.encoding))
-    kept = {file.name: int(file.selection.is_kept.sum()) for file in files}
+        report = Report(parts, words, spellings, counts)
+        for name, table in report.tables().items():
+            publish(context, name, table)
+        warnings += report.warnings(settings.tokenized)
+    for warning in warnings:
+        print(warning)
     return {
-        "train_pairs": kept[files[0].name],
-        "mono_sentences": {language: kept[f"mono.{language}"] for language in settings.languages},
+        **report.results(),
         "vocabulary_size": len(subwords.pieces),
         "vocabulary_hash": subwords.content_hash,
         "synthetic": settings.synthetic,
+        **({"warnings": warnings} if warnings else {}),
     }
 
 
-def _tokenize(
-    settings: PrepareSettings, context: Context, scratch: Path
-) -> tuple[list[File], list[str]]:
-    """Every file as word ids, the training pair first, and the words that the ids stand for."""
-    paths = {part: [file.path for file in getattr(settings, part) or ()] for part in store.PARTS}
-    total = sum(count_lines(path, settings.encoding) for pair in paths.values() for path in pair)
-    done = 0
+def _read_user_words(settings: PrepareSettings) -> tuple[tuple[tuple[str, int], ...], list[str]]:
+    """The words of the jieba dictionary, and a warning about any that can have no effect."""
+    if not settings.jieba_dictionary:
+        return (), []
+    from workbench_mt.corpus.jieba_data import read_user_dictionary
 
-    def reporting(blocks: Iterator[Block]) -> Iterator[Block]:
-        nonlocal done
-        for block in blocks:
-            done += block.text.rows
-            context.progress(_TOKENIZING_SHARE * done / total, 1, "tokenising")
-            yield block
-
-    ids: dict[str, int] = {}
-    files = []
-    with tokenizer(min(context.threads, 1 + total // _LINES_FOR_A_PROCESS)) as tokenize:
-        for part, pair in paths.items():
-            sides: list[Side] = []
-            for index, language in enumerate(settings.languages):
-                texts = read_texts(pair[index], settings.encoding) if pair else ()
-                blocks = reporting(tokenize(texts, language))
-                sides.append(gather(blocks, ids, scratch / f"{part}.{language}"))
-            if part != "mono" and sides[0].text.rows != sides[1].text.rows:
-                check_parallel(*pair, encoding=settings.encoding)
-                raise DataError(f"{pair[0]} or {pair[1]} changed while it was read; run again.")
-            both = Selection(sides)
-            for index, language in enumerate(settings.languages):
-                selection, side = (
-                    (Selection([sides[index]]), 0) if part == "mono" else (both, index)
-                )
-                files.append(File(part, language, pair[index] if pair else Path(), selection, side))
-    return files, list(ids)
+    words, unusable = read_user_dictionary(settings.jieba_dictionary.path, settings.encoding)
+    return tuple(words), [
+        f"jieba joins no word with a space or a mark in it, such as '{word}' "
+        f"({len(unusable):,} of the dictionary's {len(words):,})."
+        for word in unusable[:1]
+    ]
 
 
-def _filter(files: list[File], types: int, settings: PrepareSettings) -> None:
+def _filter(parts: Parts, types: int, settings: PrepareSettings) -> None:
     """Every filter that comes before subwords, so that what they drop does not shape those."""
-    held_out = [file.selection.sides[file.side] for file in files if file.part in store.HELD_OUT]
-    train = [file for file in files if file.part == "train"]
-    mono = [file for file in files if file.part == "mono"]
-    pairs = train[0].selection
-    for selection in (pairs, *(file.selection for file in mono)):
+    pairs = parts["train"][0].selection
+    selections = [pairs, *(text.selection for text in parts["mono"])]
+    for selection in selections:
         selection.drop_empty()
-        selection.drop_overlap(held_out)
+    split_off(parts, settings)
+    for selection in selections:
+        selection.drop_overlap(text.side for part in store.HELD_OUT for text in parts[part])
         selection.drop_duplicates()
     pairs.drop_unbalanced(settings.max_ratio)
-    _require_pairs(pairs, settings)
+    _require_pairs(parts["train"][0])
     if settings.max_unknown:
-        for parallel, file, max_unknown in zip(train, mono, settings.max_unknown, strict=True):
-            file.selection.drop_uncovered(parallel.count_words(types) > 0, max_unknown)
+        for train, mono, limit in zip(
+            parts["train"], parts["mono"], settings.max_unknown, strict=True
+        ):
+            mono.selection.drop_uncovered(train.count_words(types) > 0, limit)
 
 
-def _require_pairs(pairs: Selection, settings: PrepareSettings) -> None:
-    if not pairs.is_kept.any():
-        causes = ", ".join(f"{why}: {count:,}" for why, count in pairs.dropped.items() if count)
+def _require_pairs(train: Text) -> None:
+    dropped = train.selection.dropped
+    distinct = train.ids.rows - dropped["duplicate"] - dropped["empty"]
+    if train.selection.is_kept.sum() <= _NEXT_TO_NOTHING * distinct:
         raise DataError(
-            f"every pair of {settings.train[0].path} was dropped ({causes}); give training text "
-            "other than the validation and test text, or raise max_length and max_ratio."
+            f"next to nothing of {train.columns[0].path} can be trained on: {describe_loss(train)}."
         )
 
 
-def _count_words(files: list[File], types: int) -> np.ndarray:
-    return np.sum([file.count_words(types) for file in files], axis=0)
-
-
-def _by_frequency(counts: np.ndarray, words: list[str]) -> np.ndarray:
+def _by_frequency(counts: np.ndarray, alphabetical: np.ndarray) -> np.ndarray:
     """The ids of the words that occur, commonest first. Ties do not depend on the input's order."""
-    alphabetical = np.array(
-        sorted(np.flatnonzero(counts).tolist(), key=words.__getitem__), np.int64
+    order = np.argsort(-counts[alphabetical], kind="stable")
+    return alphabetical[order[: np.count_nonzero(counts)]]
+
+
+def _word_order(
+    parts: Parts, counts: Mapping[str, np.ndarray], alphabetical: np.ndarray
+) -> np.ndarray:
+    """The words of training text, and then those that only held-out text has."""
+    trained, held_out = (
+        np.sum([counts[text.name] for part in names for text in parts[part]], axis=0)
+        for names in (("train", "mono"), store.HELD_OUT)
     )
-    return alphabetical[np.argsort(-counts[alphabetical], kind="stable")]
+    groups = trained, np.where(trained > 0, 0, held_out)
+    return np.concatenate([_by_frequency(group, alphabetical) for group in groups])
 
 
 def _write_text(
-    files: list[File], words: list[str], spellings: Ragged, settings: PrepareSettings, folder: Path
+    parts: Parts, words: list[str], spellings: Ragged, order: np.ndarray, folder: Path
 ) -> None:
-    held_out = [file for file in files if file.part in store.HELD_OUT]
-    counts = _count_words([file for file in files if file.part not in store.HELD_OUT], len(words))
-    only_held_out = np.where(counts > 0, 0, _count_words(held_out, len(words)))
-    order = np.concatenate([_by_frequency(counts, words), _by_frequency(only_held_out, words)])
     renumber = np.zeros(len(words), np.int32)
     renumber[order] = np.arange(len(order))
-
-    write_lines(folder / store.WORDS, (words[word] for word in order))
+    write_lines(folder / store.WORDS, map(words.__getitem__, order.tolist()))
     spellings = spellings.take(order)
     store.save_ragged(folder / store.SPELLINGS, [spellings.values], spellings.lengths)
-    for file in files:
-        is_kept = file.selection.is_kept
-        pieces = (renumber[values] for values in file.text.selected_values(is_kept))
-        store.save_ragged(folder / file.name, pieces, file.text.lengths[is_kept])
-    for file in held_out:
-        write_lines(folder / f"{file.name}.txt", read_lines(file.path, settings.encoding))
+    for text in chain(*parts.values()):
+        is_kept = text.selection.is_kept
+        pieces = map(renumber.take, text.ids.selected_values(is_kept))
+        store.save_ragged(folder / text.name, pieces, text.ids.lengths[is_kept])
+        if text.part in store.HELD_OUT:
+            write_lines(folder / f"{text.name}.txt", text.raw(np.arange(text.ids.rows)))
 
 
-def _learn_habits(file: File, words: list[str], encoding: str) -> Habits:
-    kept = np.flatnonzero(file.selection.is_kept)
-    sample = set(kept[:: 1 + len(kept) // _LINES_FOR_HABITS].tolist())
-    sentences = (
-        (line, [words[word] for word in file.text.row(index).tolist()])
-        for index, line in enumerate(read_lines(file.path, encoding))
-        if index in sample
-    )
-    return Habits.learn(sentences, file.language)
-
-
-def _report(files: list[File], spellings: Ragged) -> Table:
-    rows: list[list[Cell]] = []
-    for file in files:
-        selection, counts = file.selection, file.count_words(spellings.rows)
-        if file.text.rows:
-            dropped = [selection.dropped.get(reason) for reason in REASONS]
-            sizes = (counts.sum(), np.count_nonzero(counts), counts @ spellings.lengths)
-            kept = int(selection.is_kept.sum())
-            rows.append([file.name, file.text.rows, kept, *dropped, *map(int, sizes)])
-    return Table(["text", "lines", "kept", *REASONS, "words", "distinct words", "subwords"], rows)
-
-
-def _dropped(files: list[File], encoding: str) -> Table:
-    """The first line that each filter dropped from each file."""
-    rows = []
-    for file in files:
-        if reasons := {line: reason for reason, line in file.selection.first_dropped.items()}:
-            numbers = range(1, max(reasons) + 1)
-            for number, line in zip(numbers, read_lines(file.path, encoding), strict=False):
-                if number in reasons:
-                    rows.append([file.name, reasons[number], number, line[:200]])
-    return Table(["text", "filter", "line", "example"], rows)
+def _learn_habits(text: Text, words: list[str], is_tokenized: bool) -> Habits:
+    kept = np.flatnonzero(text.selection.is_kept)
+    sample = kept[:: 1 + len(kept) // _LINES_FOR_HABITS]
+    sentences = ([words[word] for word in text.ids.row(row).tolist()] for row in sample.tolist())
+    return Habits.learn(zip(text.raw(sample), sentences, strict=True), text.language, is_tokenized)

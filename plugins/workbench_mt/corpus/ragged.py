@@ -42,7 +42,8 @@ class Ragged(NamedTuple):
         starts = self.offsets[indices]
         lengths = self.offsets[indices + 1] - starts
         shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        return Ragged.from_lengths(self.values[shifts + np.arange(len(shifts))], lengths)
+        shifts += np.arange(len(shifts))
+        return Ragged.from_lengths(self.values.take(shifts, axis=0), lengths)
 
     def chunks(self) -> Iterator["Ragged"]:
         """Consecutive runs of rows, at least one, so that work on them needs little memory."""
@@ -54,7 +55,7 @@ class Ragged(NamedTuple):
         """For each row, the sum of the whole numbers `weights[value]` over its values."""
         sums = []
         for chunk in self.chunks():
-            running = np.concatenate([[0], np.cumsum(weights[chunk.values], dtype=np.int64)])
+            running = np.concatenate([[0], np.cumsum(weights.take(chunk.values), dtype=np.int64)])
             sums.append(np.diff(running[chunk.offsets]))
         return np.concatenate(sums)
 

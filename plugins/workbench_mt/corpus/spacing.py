@@ -29,9 +29,16 @@ class Habits:
     """By kind of gap. Kinds that training did not see follow common typography."""
     allah: str = ALLAH
     """The commonest spelling of the one word that is often typed as a ligature."""
+    is_tokenized: bool = False
+    """Every gap has a space."""
 
     @classmethod
-    def learn(cls, sentences: Iterable[tuple[str, Sequence[str]]], language: str) -> "Habits":
+    def learn(
+        cls,
+        sentences: Iterable[tuple[str, Sequence[str]]],
+        language: str,
+        is_tokenized: bool = False,
+    ) -> "Habits":
         """Learn from raw lines, each with its words."""
         votes: Counter[str] = Counter()
         spellings = Counter({ALLAH: 0})
@@ -46,13 +53,13 @@ class Habits:
                 position += has_space
                 votes[gap] += 1 if has_space else -1
         is_spaced = {gap: lead > 0 for gap, lead in sorted(votes.items()) if lead}
-        return cls(is_spaced, spellings.most_common(1)[0][0])
+        return cls(is_spaced, spellings.most_common(1)[0][0], is_tokenized)
 
     def join(self, words: Sequence[str]) -> str:
         """The words as one line of raw text."""
         parts = list(words[:1])
         for gap, word in zip(_gaps(words), words[1:], strict=True):
-            is_spaced = self.is_spaced.get(gap)
+            is_spaced = self.is_tokenized or self.is_spaced.get(gap)
             if is_spaced or (is_spaced is None and _is_usually_spaced(gap)):
                 parts.append(" ")
             parts.append(word)

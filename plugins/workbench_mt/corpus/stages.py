@@ -2,11 +2,24 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 
-from workbench.errors import ConfigError, DataError
+from workbench.errors import ConfigError
 from workbench.settings import Source, setting, source
 from workbench.stage import Stage
-from workbench_mt.corpus.lines import check_encoding, check_parallel, count_lines
+from workbench_mt.corpus.inputs import (
+    Column,
+    Format,
+    Pair,
+    count_pairs,
+    count_sentences,
+    find_pairs,
+    in_pairs,
+    languages_of,
+    refuse_copies,
+)
+from workbench_mt.corpus.lines import check_encoding, count_lines
+from workbench_mt.corpus.normalize import base_language
 
 _LANGUAGE = re.compile(r"[a-z]{2,3}(_[A-Za-z0-9]{1,8})?")
 
@@ -17,14 +30,50 @@ class PrepareSettings:
         help="The two language codes, such as ug zh. Files are given in this order.",
         metavar="LANGUAGE",
     )
-    train: tuple[Source, Source] = source(
-        help="Parallel training text: a file for each language, a sentence a line.", files=True
+    train: tuple[Source, ...] = source(
+        help="Parallel training text: a file for each language with a sentence a line, or one "
+        "file with a tab or ||| between the two; or several of either.",
+        files=True,
     )
-    valid: tuple[Source, Source] = source(help="Parallel validation text.", files=True)
-    test: tuple[Source, Source] = source(help="Parallel test text.", files=True)
-    mono: tuple[Source, Source] | None = source(
-        None, help="Monolingual text: a file for each language, which may be empty.", files=True
+    valid: tuple[Source, ...] = source(
+        (), help="Parallel validation text. By default it is split off from train.", files=True
     )
+    test: tuple[Source, ...] = source(
+        (), help="Parallel test text. By default it is split off from train.", files=True
+    )
+    mono: tuple[Source, ...] = source(
+        (), help="Monolingual text: any number of files for each language.", files=True
+    )
+    mono_languages: tuple[str, ...] = setting(
+        (),
+        help="The language of each monolingual file. By default names such as news.ug.gz say it, "
+        "or else the two languages take turns.",
+        metavar="LANGUAGE",
+    )
+    format: Format = setting(
+        "auto",
+        help="aligned: each parallel file holds one language. table: each holds both. "
+        "auto judges by name and content, and stops if in doubt.",
+    )
+    columns: tuple[int, int] | None = setting(
+        None, help="The columns of a table that hold the two languages, from 1.", minimum=1
+    )
+    tokenized: bool = setting(
+        False, help="The text has spaces between its words already; translations keep them too."
+    )
+    jieba_dictionary: Source | None = source(
+        None,
+        help="More Chinese words, in jieba's format: on each line a word, and optionally its "
+        "frequency and a tag.",
+        files=True,
+    )
+    held_out: int | None = setting(
+        None,
+        help="Pairs to split off for validation or test text that is not given. "
+        "By default 1,000 each, or a twentieth of the pairs if that is fewer.",
+        minimum=1,
+    )
+    seed: int = setting(1, help="Chooses the pairs that are split off.", minimum=0, maximum=2**32)
     merges: int = setting(
         8000,
         help="Joint BPE merges. About 8,000 suit tens of thousands of pairs; the paper has 50,000.",
@@ -61,6 +110,19 @@ class PrepareSettings:
     synthetic: bool = setting(
         False, help="Label the corpus, and every result that descends from it, as generated text."
     )
+    check_sides: bool = setting(
+        True, help="Refuse files that seem to hold the other language.", affects_result=False
+    )
+
+    def pairs(self, part: str) -> list[Pair]:
+        """The parallel files of `train`, `valid` or `test`."""
+        files = getattr(self, part)
+        return find_pairs(files, self.languages, self.encoding, self.format, self.columns)
+
+    def monolingual(self) -> list[tuple[Column, str]]:
+        """Each monolingual file, with its language."""
+        columns = (Column(file, self.encoding) for file in self.mono)
+        return list(zip(columns, self.mono_languages, strict=True))
 
 
 def _resolve(settings: PrepareSettings) -> PrepareSettings:
@@ -74,15 +136,43 @@ def _resolve(settings: PrepareSettings) -> PrepareSettings:
         raise ConfigError(
             f"both languages are '{settings.languages[0]}'; give two different codes."
         )
-    return replace(settings, encoding=check_encoding(settings.encoding))
+    if settings.columns and len(set(settings.columns)) == 1:
+        raise ConfigError(f"both columns are {settings.columns[0]}; give two different ones.")
+    has_chinese = "zh" in map(base_language, settings.languages)
+    if settings.jieba_dictionary and (settings.tokenized or not has_chinese):
+        raise ConfigError("jieba_dictionary has no effect without raw Chinese text; leave it out.")
+    if settings.held_out and settings.valid and settings.test:
+        raise ConfigError("held_out has no effect when valid and test are given; leave it out.")
+    mono_languages = settings.mono_languages or languages_of(settings.mono, settings.languages)
+    if len(mono_languages) != len(settings.mono) or set(mono_languages) - set(settings.languages):
+        raise ConfigError(
+            f"mono_languages does not fit the {len(settings.mono)} monolingual files; "
+            f"give {' or '.join(settings.languages)} for each."
+        )
+    return replace(
+        settings,
+        train=in_pairs(settings.train, settings.languages),
+        valid=in_pairs(settings.valid, settings.languages),
+        test=in_pairs(settings.test, settings.languages),
+        mono_languages=mono_languages,
+        encoding=check_encoding(settings.encoding),
+    )
 
 
 def _check(settings: PrepareSettings) -> None:
-    for first, second in (settings.train, settings.valid, settings.test):
-        if not check_parallel(first.path, second.path, encoding=settings.encoding):
-            raise DataError(f"{first.path} and {second.path} are empty; give files with sentences.")
-    for file in settings.mono or ():
-        count_lines(file.path, settings.encoding)
+    from workbench_mt.corpus.sides import check_sides
+
+    for files in (settings.train, settings.valid, settings.test, settings.mono):
+        refuse_copies(files)
+    parts = [pairs for pairs in map(settings.pairs, ("train", "valid", "test")) if pairs]
+    if settings.check_sides:
+        check_sides(list(chain(*parts)), settings.monolingual(), settings.languages)
+    for pairs in parts:
+        count_pairs(pairs)
+    for column, _ in settings.monolingual():
+        count_sentences(column)
+    if settings.jieba_dictionary:
+        count_lines(settings.jieba_dictionary.path, settings.encoding)
 
 
 PREPARE = Stage(

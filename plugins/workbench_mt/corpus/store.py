@@ -16,7 +16,6 @@ from workbench.errors import ConfigError, DataError, suggest
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.corpus.spacing import Habits
 from workbench_mt.corpus.subwords import BOS, EOS, MASK, PAD, SPECIALS, UNK, Subwords
-from workbench_mt.corpus.tokenize import tokenize
 
 __all__ = ["BOS", "EOS", "MASK", "PAD", "SPECIALS", "UNK", "Corpus", "Ragged"]
 
@@ -37,7 +36,7 @@ def save_ragged(stem: Path, values: Iterable[np.ndarray], lengths: np.ndarray) -
     with Path(f"{stem}.values.npy").open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for piece in values:
-            file.write(piece.astype("<i4", copy=False).tobytes())
+            file.write(np.ascontiguousarray(piece, "<i4").data)
 
 
 def load_ragged(stem: Path) -> Ragged:
@@ -74,6 +73,7 @@ class Corpus:
         self.max_length: int = manifest["max_length"]
         self.vocabulary_hash: str = manifest["vocabulary_hash"]
         self._habits = {name: Habits(**habits) for name, habits in manifest["habits"].items()}
+        self._user_words = tuple(map(tuple, manifest["jieba_words"]))
 
     @cached_property
     def subwords(self) -> list[str]:
@@ -106,8 +106,11 @@ class Corpus:
 
     def tokenize(self, lines: Iterable[str], language: str) -> list[list[str]]:
         """Normalise raw lines and split them into words, as the corpus's own were."""
+        from workbench_mt.corpus.tokenize import Tokenizer
+
         self._check_language(language)
-        return [tokenize(line, language) for line in lines]
+        is_tokenized = self._habits[language].is_tokenized
+        return Tokenizer(language, is_tokenized, self._user_words).split_lines(lines)
 
     def encode_words(self, words: Sequence[str]) -> Ragged:
         """The subword ids of each word. Any word has some, and none is `UNK`."""

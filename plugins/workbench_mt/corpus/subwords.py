@@ -6,9 +6,11 @@ bytes, so every word survives the round trip.
 
 import hashlib
 import io
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
+
+import numpy as np
 
 from workbench_mt.corpus.lines import clean_line
 from workbench_mt.corpus.ragged import Ragged
@@ -22,6 +24,8 @@ _BYTES = 256
 _RESERVED = frozenset(WORD_START + "▅")  # sentencepiece's own marks
 _LONGEST_LEARNED_WORD = 200
 _LONGEST_SUBWORD = 48
+_MOST_LEARNED_WORDS = 1_000_000
+"""sentencepiece needs about a kilobyte for each, and rarer words hardly sway a merge."""
 _COMMON_CHARACTERS = 1000
 _BATCH = 1 << 16
 
@@ -40,10 +44,11 @@ class Subwords:
     def learn(
         cls, counts: Iterable[tuple[str, int]], merges: int, min_character_count: int = 1
     ) -> "Subwords":
-        """Learn from words and their counts. Small text may have fewer merges to make."""
+        """Learn from words and their counts, commonest first. Small text may have fewer merges."""
         from sentencepiece import SentencePieceTrainer
 
-        short = [entry for entry in counts if len(entry[0]) <= _LONGEST_LEARNED_WORD]
+        common = islice(counts, _MOST_LEARNED_WORDS)
+        short = [entry for entry in common if len(entry[0]) <= _LONGEST_LEARNED_WORD] or [(".", 1)]
         in_bytes = _RESERVED | _rare_characters(short, min_character_count)
         usable = [entry for entry in short if in_bytes.isdisjoint(entry[0])] or [(".", 1)]
         alphabet = set(WORD_START).union(*(word for word, _ in usable))
@@ -77,19 +82,23 @@ class Subwords:
 
     def encode(self, words: Sequence[str], threads: int = 1) -> Ragged:
         """The subword ids of each word."""
-        rows: list[list[int]] = []
-        for start in range(0, len(words), _BATCH):
-            rows += self._processor.encode(list(words[start : start + _BATCH]), num_threads=threads)
-        for index, word in enumerate(words):
-            if WORD_START in word:
-                in_bytes = (SPECIALS + byte for byte in word.encode())
-                rows[index] = [self._processor.piece_to_id(WORD_START), *in_bytes]
-        return Ragged.from_rows(rows)
+        batches = (words[start : start + _BATCH] for start in range(0, len(words) or 1, _BATCH))
+        spelt = [self._encode_batch(list(batch), threads) for batch in batches]
+        values, lengths = zip(*((rows.values, rows.lengths) for rows in spelt), strict=True)
+        return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         """The words that subwords spell. Specials, and bytes that form no character, vanish."""
         spelt = b"".join([self._bytes[index] for index in ids])
         return clean_line(spelt.decode(errors="ignore")).split()
+
+    def _encode_batch(self, words: list[str], threads: int) -> Ragged:
+        rows = self._processor.encode(words, num_threads=threads)
+        for index, word in enumerate(words):
+            if WORD_START in word:
+                in_bytes = (SPECIALS + byte for byte in word.encode())
+                rows[index] = [self._processor.piece_to_id(WORD_START), *in_bytes]
+        return Ragged.from_rows(rows)
 
     @cached_property
     def _bytes(self) -> list[bytes]:
@@ -101,9 +110,9 @@ class Subwords:
         ]
 
 
-def _rare_characters(counts: Iterable[tuple[str, int]], min_count: int) -> set[str]:
-    seen: Counter[str] = Counter()
-    for word, count in counts:
-        for char in word:
-            seen[char] += count
-    return {char for char, count in seen.most_common()[_COMMON_CHARACTERS:] if count < min_count}
+def _rare_characters(counts: Sequence[tuple[str, int]], min_count: int) -> set[str]:
+    codes = np.frombuffer("".join([word for word, _ in counts]).encode("utf-32-le"), np.uint32)
+    weights = np.repeat([count for _, count in counts], [len(word) for word, _ in counts])
+    seen = np.bincount(codes, weights)
+    rest = np.argsort(-seen, kind="stable")[_COMMON_CHARACTERS : np.count_nonzero(seen)]
+    return set(map(chr, rest[seen[rest] < min_count].tolist()))

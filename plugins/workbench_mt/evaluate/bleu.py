@@ -1,15 +1,12 @@
 """sacreBLEU's BLEU, with the tokeniser that suits the language."""
 
-import re
 from collections.abc import Sequence
 
 import regex
 from sacrebleu.metrics.bleu import BLEU
 
 from workbench.errors import DataError
-
-_CHINESE = {"zh", "zho", "cmn", "yue"}
-_ARABIC_SCRIPT = {"ug", "uig", "ar", "ara", "fa", "fas", "ur", "urd", "ps", "pus", "ckb", "sd"}
+from workbench_mt.corpus.normalize import ARABIC_SCRIPT, base_language
 
 
 def choose_tokenizer(language: str | None, references: Sequence[Sequence[str]]) -> str:
@@ -17,10 +14,10 @@ def choose_tokenizer(language: str | None, references: Sequence[Sequence[str]]) 
 
     Where the language's code is missing or says neither, the script of the references decides.
     """
-    code = re.split("[-_]", (language or "").lower())[0]
-    if code in _CHINESE:
+    code = base_language(language or "")
+    if code in ("zh", "yue"):
         return "zh"
-    if code in _ARABIC_SCRIPT:
+    if code in ARABIC_SCRIPT:
         return "intl"
     text = " ".join(references[0])
     # A Han character carries about as much as a word of an alphabet.

@@ -6,6 +6,7 @@ from typing import Any
 from workbench.stage import Context
 from workbench_mt.corpus.lines import read_lines
 from workbench_mt.evaluate.escapes import like_references
+from workbench_mt.evaluate.normalized import score_normalized
 from workbench_mt.evaluate.references import load_references
 from workbench_mt.evaluate.stages import ScoreSettings
 
@@ -29,5 +30,6 @@ def run(settings: ScoreSettings, context: Context) -> dict[str, Any]:
     scored = references.score(hypotheses, tokenized)
     context.record("output", scored)
     results = {**scored.metrics, "signature": scored.signature}
+    results |= score_normalized(hypotheses, references, origin.language)
     context.main_file("scores.json").write_text(json.dumps(results, indent=2) + "\n", "utf-8")
     return results

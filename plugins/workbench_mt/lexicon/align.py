@@ -1,19 +1,19 @@
 """The `align` stage, and the one way into both aligners."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from itertools import count, pairwise
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from workbench.errors import DataError
+from workbench.files import atomic_path
 from workbench.stage import Context
-from workbench_mt.corpus.lines import read_texts, write_lines
+from workbench_mt.corpus.numbering import Numbered, join_blocks, number_words
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon import hmm, ibm2
-from workbench_mt.lexicon.grid import Grid
+from workbench_mt.lexicon.pairs import Pairs
+from workbench_mt.lexicon.spelling import fold_words
 from workbench_mt.lexicon.stages import Aligner, AlignSettings
 
 MAX_WORDS = 1000
@@ -21,21 +21,32 @@ MAX_WORDS = 1000
 
 
 def align(
-    source: Ragged,
-    target: Ragged,
+    source: Numbered,
+    target: Numbered,
     model: Aligner = "hmm",
     threads: int = 1,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Ragged:
-    """Link sentences of word ids. Each row is a sorted (links, 2) array of positions i and j."""
-    if not np.minimum(source.lengths, target.lengths).any():
+    """Link the words of parallel text. Each row is a sorted (links, 2) array of positions."""
+    if not np.minimum(source.text.lengths, target.text.lengths).any():
         raise DataError("no line has words on both sides, so there is nothing to align.")
-    return {"ibm2": ibm2.align, "hmm": hmm.align}[model](Grid(source, target, threads), progress)
+    if model == "ibm2":
+        return ibm2.align(Pairs(source.text, target.text, threads), progress)
+    (first, first_spellings), (second, second_spellings) = map(fold_words, (source, target))
+    return hmm.align(Pairs(first, second, threads), [first_spellings, second_spellings], progress)
 
 
 def run(settings: AlignSettings, context: Context) -> Mapping[str, Any]:
-    source = read_words(settings.source.path, settings.encoding)
-    target = read_words(settings.target.path, settings.encoding)
+    columns = settings.pair()
+    with ThreadPoolExecutor(context.threads) as pool:
+        source, target = pool.map(read_words, [column.texts() for column in columns])
+    for column, side in zip(columns, (source, target), strict=True):
+        if (longest := side.text.lengths.max()) > MAX_WORDS:
+            line = side.text.lengths.argmax() + column.first_line
+            raise DataError(
+                f"{column.path}, line {line:,}, has {longest:,} words and the limit is "
+                f"{MAX_WORDS:,}; split it into sentences, or leave it blank."
+            )
     links = align(
         source,
         target,
@@ -43,32 +54,28 @@ def run(settings: AlignSettings, context: Context) -> Mapping[str, Any]:
         context.threads,
         lambda share: context.progress(share, 1, "aligning"),
     )
-    write_lines(context.main_file("links.txt"), _format(links))
+    with atomic_path(context.main_file("links.txt")) as partial, partial.open("wb") as file:
+        file.writelines(map(_format, links.chunks()))
     return {
         "lines": links.rows,
         "links": len(links.values),
-        "empty_pairs": int((np.minimum(source.lengths, target.lengths) == 0).sum()),
+        "empty_pairs": int((np.minimum(source.text.lengths, target.text.lengths) == 0).sum()),
     }
 
 
-def read_words(path: Path, encoding: str = "utf-8") -> Ragged:
-    """Tokenised text as word ids, numbered as they first appear."""
-    ids: dict[str, int] = defaultdict(count().__next__)
-    values, lengths = [np.empty(0, np.int32)], []
-    for text in read_texts(path, encoding):
-        values.append(np.fromiter(map(ids.__getitem__, text.split()), np.int32))
-        lengths += [line.count(" ") + bool(line) for line in text[:-1].split("\n")]
-    if (longest := max(lengths, default=0)) > MAX_WORDS:
-        raise DataError(
-            f"{path}, line {lengths.index(longest) + 1:,}, has {longest:,} words and the limit is "
-            f"{MAX_WORDS:,}; split it into sentences, or blank it in both files."
-        )
-    return Ragged.from_lengths(np.concatenate(values), np.array(lengths, np.int64))
+def read_words(texts: Iterable[str]) -> Numbered:
+    """Tokenised text, given in blocks of whole lines, as word ids."""
+    return join_blocks(map(number_words, texts))
 
 
-def _format(links: Ragged) -> Iterator[str]:
-    size = links.values.max(initial=0) + 1
-    names = np.array([f"{i}-{j}" for i in range(size) for j in range(size)], object)
-    for chunk in links.chunks():
-        named = names[chunk.values[:, 0] * size + chunk.values[:, 1]].tolist()
-        yield from (" ".join(named[start:end]) for start, end in pairwise(chunk.offsets.tolist()))
+def _format(links: Ragged) -> bytes:
+    """Lines of `i-j`. Each link is padded to eight bytes with NUL, which then goes."""
+    numbers = range(links.values.max(initial=0) + 1)
+    firsts = np.array([f"{i}-" for i in numbers], "S4").view(np.uint32)
+    seconds = np.array([[f"{j} ", f"{j}\n"] for j in numbers], "S4").view(np.uint32)
+    is_last = np.zeros(len(links.values), np.intp)
+    is_last[links.offsets[1:][links.lengths > 0] - 1] = 1
+    spelt = np.stack([firsts[links.values[:, 0]], seconds[links.values[:, 1], is_last]], axis=1)
+    blank = np.array(["\n", ""], "S4").view(np.uint64)
+    padded = np.insert(spelt.view(np.uint64)[:, 0], links.offsets[1:][links.lengths == 0], blank)
+    return padded.tobytes().translate(None, b"\0")

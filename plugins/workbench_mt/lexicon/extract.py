@@ -1,7 +1,7 @@
-"""The `lexicon` stage: align a corpus's training pairs and apply a rule to the links."""
+"""The `lexicon` stage: align a corpus's training pairs and apply a rule, or take a dictionary."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,63 +9,120 @@ from workbench.errors import DataError
 from workbench.records import Cell, Table
 from workbench.stage import Context
 from workbench_mt.corpus.normalize import base_language
+from workbench_mt.corpus.numbering import Numbered
+from workbench_mt.corpus.publishing import publish
 from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.lexicon import rules
 from workbench_mt.lexicon.align import align
+from workbench_mt.lexicon.dictionary import match_dictionary
 from workbench_mt.lexicon.stages import LexiconSettings
 from workbench_mt.lexicon.store import Entry, write_lexicon
 
 
+class Candidates(NamedTuple):
+    """Word pairs, with a row for each as in `rules`."""
+
+    pairs: np.ndarray
+    counts: np.ndarray
+    examples: np.ndarray
+    """A training pair that links the two words, or -1."""
+    chances: np.ndarray
+
+
+Steps = dict[str, tuple[np.ndarray, np.ndarray]]
+"""For each step's name: pairs, and which directions of each are left after it."""
+
+
 def run(settings: LexiconSettings, context: Context) -> Mapping[str, Any]:
     corpus = Corpus(settings.corpus.folder)
+    words = list(corpus.words)
+    steps: Steps = {}
+    running = np.stack([_count_running_words(corpus, name) for name in corpus.languages])
+    if settings.dictionary:
+        path, languages = settings.dictionary.path, corpus.languages
+        pairs, chances = match_dictionary(path, settings.encoding, languages, words, running)
+        running = np.pad(running, [(0, 0), (0, len(words) - len(corpus.words))])
+        steps["in the dictionary"] = pairs, chances > 0
+        chances = chances * (running[[0, 1], pairs] > 0)
+        steps["and in the corpus"] = pairs, chances > 0
+        _require_substitutes(
+            pairs, chances, f"no word of {path} is in the corpus; check its languages"
+        )
+        own = Candidates(pairs, np.zeros(len(pairs), np.int64), np.full(len(pairs), -1), chances)
+        if settings.dictionary_mode == "replace":
+            found = _merge(Candidates(*(column[:0] for column in own)), own)
+        else:
+            found = _merge(_learn(settings, corpus, context, steps), own)
+            steps["together"] = found.pairs, found.chances > 0
+    else:
+        found = _learn(settings, corpus, context, steps)
+        _require_substitutes(
+            found.pairs,
+            found.chances,
+            f"the rule '{settings.rule}' keeps no pair of different words; "
+            "give more parallel text, or lower min_count",
+        )
+
+    is_entry = found.chances.any(axis=1)
+    kept = np.flatnonzero(is_entry)[np.argsort(-found.counts[is_entry], kind="stable")]
+    entries = [
+        Entry(words[first], words[second], count, *both)
+        for (first, second), count, _, both in zip(
+            *(column[kept].tolist() for column in found), strict=True
+        )
+    ]
+    write_lexicon(context.main_file("lexicon.tsv"), entries, corpus.languages)
+    context.record("lexicon", _entries_table(entries, found.examples[kept], corpus))
+
+    rows: list[list[Cell]] = []
+    sizes, coverage = {}, {}
+    for side, language in enumerate(corpus.languages):
+        for step, (pairs, is_left) in steps.items():
+            left = np.unique(pairs[is_left[:, side], side])
+            sizes[language] = len(left)
+            coverage[language] = round(float(running[side, left].sum() / running[side].sum()), 4)
+            rows.append(
+                [language, step, int(is_left[:, side].sum()), len(left), coverage[language]]
+            )
+    publish(context, "steps", Table(["language", "step", "pairs", "words", "coverage"], rows))
+    return {"entries": len(entries), "words": sizes, "coverage": coverage}
+
+
+def _learn(settings: LexiconSettings, corpus: Corpus, context: Context, steps: Steps) -> Candidates:
     source, target = (corpus.text("train", language) for language in corpus.languages)
     links = align(
-        source,
-        target,
+        Numbered(corpus.words, source),
+        Numbered(corpus.words, target),
         settings.aligner,
         context.threads,
         lambda share: context.progress(share, 1, "aligning"),
     )
     pairs, counts, examples = rules.count_links(source, target, links)
     chances = _apply_rule(settings, pairs, counts)
+    is_frequent = np.stack([counts] * 2, axis=1) >= settings.min_count
+    steps["linked"] = pairs, np.ones(pairs.shape, bool)
+    steps[f"linked at least {settings.min_count} times"] = pairs, is_frequent
+    steps[f"kept by the rule '{settings.rule}'"] = pairs, chances > 0
+    return Candidates(pairs, counts, examples, chances)
 
-    is_entry = chances.any(axis=1)
-    if not (is_entry & (pairs[:, 0] != pairs[:, 1])).any():
-        raise DataError(
-            f"the lexicon would substitute nothing: the rule '{settings.rule}' keeps no pair of "
-            f"different words from {source.rows:,} sentence pairs; "
-            "give more parallel text, or lower min_count."
-        )
-    kept = np.flatnonzero(is_entry)[np.argsort(-counts[is_entry], kind="stable")]
-    entries = [
-        Entry(corpus.words[first], corpus.words[second], count, *both)
-        for (first, second), count, both in zip(
-            pairs[kept].tolist(), counts[kept].tolist(), chances[kept].tolist(), strict=True
-        )
-    ]
-    write_lexicon(context.main_file("lexicon.tsv"), entries, corpus.languages)
-    context.record("lexicon", _entries_table(entries, examples[kept], corpus))
 
-    steps = {
-        "linked": np.ones(pairs.shape, bool),
-        f"linked at least {settings.min_count} times": np.stack([counts] * 2, axis=1)
-        >= settings.min_count,
-        f"kept by the rule '{settings.rule}'": chances > 0,
-    }
-    rows: list[list[Cell]] = []
-    words, coverage = {}, {}
-    for side, language in enumerate(corpus.languages):
-        running = _count_running_words(corpus, language)
-        for step, is_left in steps.items():
-            left = np.unique(pairs[is_left[:, side], side])
-            words[language] = len(left)
-            coverage[language] = round(float(running[left].sum() / running.sum()), 4)
-            rows.append(
-                [language, step, int(is_left[:, side].sum()), len(left), coverage[language]]
-            )
-    context.record("steps", Table(["language", "step", "pairs", "words", "coverage"], rows))
-    return {"entries": len(entries), "words": words, "coverage": coverage}
+def _merge(learned: Candidates, own: Candidates) -> Candidates:
+    """A row for each distinct pair. Its count and example are those learned, if it has any."""
+    both = Candidates(*map(np.concatenate, zip(learned, own, strict=True)))
+    _, firsts, rows = np.unique(both.pairs @ [1 << 32, 1], return_index=True, return_inverse=True)
+    chances = np.zeros((2, len(firsts), 2))
+    is_own = np.arange(len(rows)) >= len(learned.pairs)
+    np.maximum.at(chances, (is_own.astype(int), rows), both.chances)
+    pairs = both.pairs[firsts]
+    return Candidates(
+        pairs, both.counts[firsts], both.examples[firsts], rules.extend(pairs, *chances)
+    )
+
+
+def _require_substitutes(pairs: np.ndarray, chances: np.ndarray, cause: str) -> None:
+    if not (chances.any(axis=1) & (pairs[:, 0] != pairs[:, 1])).any():
+        raise DataError(f"the lexicon would substitute nothing: {cause}.")
 
 
 def _apply_rule(settings: LexiconSettings, pairs: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -103,6 +160,6 @@ def _entries_table(entries: Sequence[Entry], examples: np.ndarray, corpus: Corpu
     columns["reverse"] = [round(entry.reverse, 3) for entry in entries]
     for name, language in (("example", first), ("example_translation", second)):
         text = corpus.text("train", language)
-        sentences = (text.row(index).tolist() for index in examples)
+        sentences = (text.row(index).tolist() if index >= 0 else [] for index in examples)
         add_text(name, [" ".join([corpus.words[w] for w in ids]) for ids in sentences], language)
     return Table(list(columns), list(zip(*columns.values(), strict=True)))

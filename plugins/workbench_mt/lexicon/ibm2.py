@@ -1,140 +1,208 @@
 """fast_align's model (Dyer, Chahuneau and Smith, 2013), as run with `-d -o -v` both ways.
 
-IBM Model 2 with a prior that favours the diagonal, exp(-tension * |i/I - j/J|), and variational
-Bayes for the translation table. The tension is tuned with fast_align's two departures from its
-paper, marked below, because the aim is its links.
+IBM Model 2 with a prior that favours the diagonal, and variational Bayes for the translation
+table. The table is kept as expected counts, in a sparse row for each generated word. Null is the
+given word after the last.
 """
 
 from collections.abc import Callable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from workbench_mt.corpus.ragged import Ragged
-from workbench_mt.lexicon.grid import FORWARD, REVERSE, Batch, Grid
+from workbench_mt.lexicon.diagonal import NULL_PROBABILITY, Diagonal
+from workbench_mt.lexicon.pairs import (
+    AHEAD,
+    DIRECTIONS,
+    FIRST,
+    SIZE,
+    Pairs,
+    find_occurrences,
+    require_finite,
+    shares,
+    visit,
+)
 from workbench_mt.lexicon.symmetrize import grow_diag_final_and
+from workbench_mt.prefetch import prefetch
 
 _UPDATES = 4  # The fifth iteration only writes links.
-_NULL_PROBABILITY = 0.08
 _DIRICHLET = 0.01
-_FIRST_TENSION = 4.0
+_ONE = np.uint32(1)  # Unsigned indices spare numba its test for negative ones.
 
 
-def align(grid: Grid, progress: Callable[[float], None]) -> Ragged:
+class Rows(NamedTuple):
+    """The table's rows for a range of generated words."""
+
+    occurrences: np.ndarray
+    """Where each word's places start, and where the last one's end."""
+    offsets: np.ndarray
+    given: np.ndarray
+    weights: np.ndarray
+    """The numerator of each translation probability."""
+
+
+def align(pairs: Pairs, progress: Callable[[float], None]) -> Ragged:
     """Train, and return the grow-diag-final-and links of each line."""
-    table, tensions = np.ones(grid.words.shape), np.full(2, _FIRST_TENSION)
+    models = pairs.map(lambda direction: _Model(pairs, direction), DIRECTIONS)
     for update in range(_UPDATES):
-        counts, features = grid.expect(partial(infer, table=table, tensions=tensions))
-        if update:
-            tensions[FORWARD] = _tune(tensions[FORWARD], features[FORWARD], grid.lengths)
-            tensions[REVERSE] = _tune(tensions[REVERSE], features[REVERSE], grid.lengths[:, ::-1])
-        _variational_bayes(grid.words, counts, grid.totals(counts, _DIRICHLET), table)
+        tasks = [(model, rows) for model in models for rows in model.rows]
+        found = iter(pairs.map(lambda task: task[0].expect(task[1]), tasks))
+        updates = [(model, [next(found) for _ in model.rows], update > 0) for model in models]
+        pairs.map(lambda task: task[0].maximize(*task[1:]), updates)
         progress((update + 1) / (_UPDATES + 1))
-    return grid.links(
-        lambda batch: grow_diag_final_and(batch.lengths, infer(batch, table, tensions)[0])
-    )
+    pairs.map(lambda task: task[0].choose(task[1]), tasks)
+    return grow_diag_final_and(pairs, *pairs.map(_Model.best, models))
 
 
-def infer(batch: Batch, table: np.ndarray, tensions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's posteriors, and by direction their expected distance from the diagonal."""
-    posteriors, features = np.zeros((len(batch.cells), 2)), np.zeros(2)
-    priors, distances = np.zeros((2, (batch.lengths + 1).prod(axis=1).max(), 2))
-    _posteriors(*batch, table, tensions, priors, distances, posteriors, features)
-    return posteriors, features
+class _Model:
+    """One direction."""
+
+    def __init__(self, pairs: Pairs, direction: int) -> None:
+        self._given, self._generated = pairs.sides[direction], pairs.sides[1 - direction]
+        self._longest = pairs.lengths.max()
+        self._diagonal = Diagonal(self._given.lengths, self._generated.lengths)
+        self._places, self._offsets = find_occurrences(
+            self._generated, self._given, self._diagonal.starts, self._given.lengths + 1
+        )
+        self._scales = np.ones(self._given.values.max() + 2)
+        """For each given word, 1 over the denominator of its translation probabilities."""
+        self.rows = [self._find_rows(*share) for share in shares(self._offsets)]
+        self._chosen = np.empty(len(self._generated.values), np.int16)
+
+    def expect(self, rows: Rows) -> tuple[np.ndarray, float]:
+        """Update some rows; return their sums by given word, and their links' negated distances."""
+        table, counts, totals = np.zeros((3, len(self._scales)))
+        scratch = table, counts, np.empty(self._longest)
+        return totals, _expect(*self._arguments(rows), *scratch, totals)
+
+    def maximize(self, expected: list[tuple[np.ndarray, float]], tunes: bool) -> None:
+        totals = np.sum([totals for totals, _ in expected], axis=0)
+        require_finite(totals)
+        self._scales = 1 / _exp_digamma.py_func(np.maximum(totals, _DIRICHLET))
+        if tunes:
+            self._diagonal.tune(sum(feature for _, feature in expected))
+
+    def choose(self, rows: Rows) -> None:
+        _choose(*self._arguments(rows), np.empty(len(self._scales)), self._chosen)
+
+    def best(self) -> np.ndarray:
+        """The position that each generated token links to, or -1, once all rows have chosen."""
+        best = np.empty_like(self._chosen)
+        _in_text_order(self._generated.values, self._offsets.copy(), self._chosen, best)
+        return best
+
+    def _arguments(self, rows: Rows) -> tuple[np.ndarray, ...]:
+        return *rows, self._scales, self._places, self._given.values, self._diagonal.weights
+
+    def _find_rows(self, first: int, last: int) -> Rows:
+        occurrences = self._offsets[first : last + 1]
+        most = np.minimum(np.diff(occurrences) * (self._longest + 1), len(self._scales))
+        given = np.empty(most.sum() + 1, np.uint32)  # Pages that stay unused cost nothing.
+        offsets, latest = np.zeros(len(occurrences), np.int64), np.full(len(self._scales), -1)
+        _find_neighbours(occurrences, self._places, self._given.values, latest, offsets, given)
+        return Rows(occurrences, offsets, given[: offsets[-1]], np.ones(offsets[-1]))
+
+
+@njit(cache=True, nogil=True)
+def _find_neighbours(
+    occurrences: np.ndarray,
+    places: np.ndarray,
+    text: np.ndarray,
+    latest: np.ndarray,
+    offsets: np.ndarray,
+    given: np.ndarray,
+) -> None:
+    size = 0
+    for word in range(len(occurrences) - 1):
+        given[size] = len(latest) - 1
+        size += occurrences[word] < occurrences[word + 1]
+        for place in range(occurrences[word], occurrences[word + 1]):
+            prefetch(text, places[place + AHEAD, FIRST])
+            for n in range(places[place, SIZE]):
+                other = np.uint32(text[places[place, FIRST] + n])
+                given[np.uint64(size)] = other
+                size += latest[other] != word
+                latest[other] = word
+        offsets[word + 1] = size
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _posteriors(
-    cells: np.ndarray,
-    lengths: np.ndarray,
-    table: np.ndarray,
-    tensions: np.ndarray,
+def _expect(
+    occurrences: np.ndarray,
+    offsets: np.ndarray,
+    given: np.ndarray,
+    weights: np.ndarray,
+    scales: np.ndarray,
+    places: np.ndarray,
+    text: np.ndarray,
     priors: np.ndarray,
-    distances: np.ndarray,
-    posteriors: np.ndarray,
-    features: np.ndarray,
+    table: np.ndarray,
+    counts: np.ndarray,
+    joint: np.ndarray,
+    totals: np.ndarray,
+) -> float:
+    feature, null = 0.0, len(table) - 1
+    for word in range(len(occurrences) - 1):
+        for entry in range(offsets[word], offsets[word + 1]):
+            table[given[entry]] = weights[entry] * scales[given[entry]]
+        unlinked = table[null] * NULL_PROBABILITY
+        for place in range(occurrences[word], occurrences[word + 1]):
+            first, size, row = visit(places, place, text, priors)
+            total, distance, away, step = unlinked + 1e-300, 0.0, -priors[row], 1 / size
+            for n in range(size):
+                weight = table[np.uint32(text[first + n])] * priors[row + n + _ONE]
+                joint[n] = weight
+                total += weight
+                away += step
+                distance += weight * abs(away)
+            scale = 1 / total
+            feature -= distance * scale
+            counts[null] += unlinked * scale
+            for n in range(size):
+                counts[np.uint32(text[first + n])] += joint[n] * scale
+        for entry in range(offsets[word], offsets[word + 1]):
+            count = counts[given[entry]] + _DIRICHLET
+            counts[given[entry]] = 0.0
+            totals[given[entry]] += count
+            weights[entry] = _exp_digamma(count)
+    return feature
+
+
+@njit(cache=True, nogil=True)
+def _choose(
+    occurrences: np.ndarray,
+    offsets: np.ndarray,
+    given: np.ndarray,
+    weights: np.ndarray,
+    scales: np.ndarray,
+    places: np.ndarray,
+    text: np.ndarray,
+    priors: np.ndarray,
+    table: np.ndarray,
+    best: np.ndarray,
 ) -> None:
-    start = 0
-    for pair in range(len(lengths)):
-        rows, columns = lengths[pair, 0], lengths[pair, 1]
-        is_new = pair == 0 or rows != lengths[pair - 1, 0] or columns != lengths[pair - 1, 1]
-        for direction in range(2):
-            # Word m of the generated side chooses among positions n = 0 (null) to `given`.
-            given, generated = lengths[pair, direction], lengths[pair, 1 - direction]
-            n_step, m_step = (columns + 1, 1) if direction == FORWARD else (1, columns + 1)
-            feature = 0.0
-            for m in range(1, generated + 1):
-                if is_new:
-                    total = 0.0
-                    for n in range(1, given + 1):
-                        at = m * m_step + n * n_step
-                        weight = np.exp(-tensions[direction] * abs(n / given - m / generated))
-                        priors[at, direction] = weight
-                        total += weight
-                        # fast_align's first departure: here it counts m from 0.
-                        distances[at, direction] = abs(n / given - (m - 1) / generated)
-                    for n in range(1, given + 1):
-                        priors[m * m_step + n * n_step, direction] *= (
-                            1 - _NULL_PROBABILITY
-                        ) / total
-                    priors[m * m_step, direction] = _NULL_PROBABILITY
-                    distances[m * m_step, direction] = 0.0
-                total, distance = 1e-300, 0.0
-                for n in range(given + 1):
-                    local = np.uint64(m * m_step + n * n_step)
-                    cell = np.uint64(start) + local
-                    weight = table[np.uint32(cells[cell]), direction] * priors[local, direction]
-                    posteriors[cell, direction] = weight
-                    total += weight
-                    distance += weight * distances[local, direction]
-                scale = 1 / total
-                feature -= distance * scale
-                for n in range(given + 1):
-                    posteriors[np.uint64(start + m * m_step + n * n_step), direction] *= scale
-            features[direction] += feature
-        start += (rows + 1) * (columns + 1)
+    for word in range(len(occurrences) - 1):
+        for entry in range(offsets[word], offsets[word + 1]):
+            table[given[entry]] = weights[entry] * scales[given[entry]]
+        for place in range(occurrences[word], occurrences[word + 1]):
+            first, size, row = visit(places, place, text, priors)
+            chosen, highest = -1, table[-1] * NULL_PROBABILITY
+            for n in range(size):
+                weight = table[np.uint32(text[first + n])] * priors[row + n + _ONE]
+                chosen = np.int64(n) if weight > highest else chosen
+                highest = max(highest, weight)
+            best[place] = chosen
 
 
-def _tune(tension: float, observed: float, lengths: np.ndarray) -> float:
-    """Eight gradient steps towards the observed feature. `lengths` has given, then generated."""
-    base = lengths.max() + 1
-    shapes, repeats = np.unique(lengths[:, 0] * base + lengths[:, 1], return_counts=True)
-    sizes = shapes % base
-    given, generated, weights = (np.repeat(x, sizes) for x in (shapes // base, sizes, repeats))
-    position = np.arange(len(given)) - np.repeat(np.cumsum(sizes) - sizes, sizes) + 1
-    for _ in range(8):
-        above, below = (_partition(position, generated, given, tension + h) for h in (1e-4, -1e-4))
-        # fast_align's second departure: the divisor has the two lengths swapped.
-        expected = (above - below) / 2e-4 / _partition(position, given, generated, tension)
-        tension += 20 * (observed - (expected * weights).sum()) / weights.sum()
-        tension = min(max(tension, 0.1), 14.0)
-    return tension
-
-
-def _partition(
-    m: np.ndarray, generated: np.ndarray, given: np.ndarray, tension: float
-) -> np.ndarray:
-    """The prior's sum over given positions: a geometric series on each side of the diagonal."""
-    step, diagonal = tension / given, m * given / generated
-    before = np.floor(diagonal)
-    after = np.where(before > given, np.inf, given - before)
-    series = np.exp(step * (before - diagonal)) * np.expm1(-step * before)
-    series += np.exp(step * (diagonal - before - 1)) * np.expm1(-step * after)
-    return series / np.expm1(-step)
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _variational_bayes(
-    words: np.ndarray, counts: np.ndarray, totals: np.ndarray, table: np.ndarray
+@njit(cache=True, nogil=True)
+def _in_text_order(
+    words: np.ndarray, free: np.ndarray, by_word: np.ndarray, by_token: np.ndarray
 ) -> None:
-    for word in range(len(totals)):
-        for direction in range(2):
-            totals[word, direction] = 1 / _exp_digamma(max(totals[word, direction], _DIRICHLET))
-    for pair in range(len(words)):
-        for direction in range(2):
-            weight = _exp_digamma(counts[pair, direction] + _DIRICHLET)
-            table[pair, direction] = weight * totals[words[pair, direction], direction]
+    for token, word in enumerate(words):
+        by_token[token] = by_word[free[word]]
+        free[word] += 1
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

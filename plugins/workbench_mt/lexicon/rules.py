@@ -38,6 +38,17 @@ def weighted(pairs: np.ndarray, counts: np.ndarray, min_count: int, min_share: f
     return _shares(pairs, is_kept * counts[:, None])
 
 
+def extend(pairs: np.ndarray, learned: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Add a user's chances to a rule's. A word's likeliest translation in each weighs the same."""
+    return _shares(pairs, np.maximum(*(_over_likeliest(pairs, side) for side in (learned, own))))
+
+
+def _over_likeliest(pairs: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    highest = np.full((pairs.max() + 1, 2), np.finfo(float).tiny)
+    np.maximum.at(highest, (pairs, [0, 1]), chances)
+    return chances / highest[pairs, [0, 1]]
+
+
 def _sum_by_word(pairs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each entry and direction, the sum of the weights of all its word's entries."""
     columns = zip(pairs.T, np.broadcast_to(weights, pairs.shape).T, strict=True)

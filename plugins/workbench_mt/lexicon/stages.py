@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from workbench.errors import ConfigError, DataError
+from workbench.errors import ConfigError
 from workbench.settings import Source, setting
 from workbench.settings import source as declare_input
 from workbench.stage import Stage
-from workbench_mt.corpus.lines import check_encoding, check_parallel
+from workbench_mt.corpus.inputs import Column, Pair, count_pairs, table_pair
+from workbench_mt.corpus.lines import check_encoding
 
 Aligner = Literal["ibm2", "hmm"]
 
-_ALIGNER_HELP = "ibm2 is fast_align's model, as in the paper; hmm makes about half its errors."
+_ALIGNER_HELP = "ibm2 is fast_align's model, as in the paper; hmm makes far fewer errors."
 _RULE_DEFAULTS: dict[str, dict[str, Any]] = {
     "paper": {"min_count": 3, "max_translations": 3},
     "weighted": {"min_count": 2, "min_share": 0.2},
@@ -20,10 +21,18 @@ _RULE_DEFAULTS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class AlignSettings:
-    source: Source = declare_input(help="Tokenised text, a sentence a line.", files=True)
-    target: Source = declare_input(help="Its tokenised translation.", files=True)
+    source: Source = declare_input(
+        help="Tokenised text, a sentence a line; or both sides, with ||| or a tab between them.",
+        files=True,
+    )
+    target: Source | None = declare_input(None, help="Its tokenised translation.", files=True)
     model: Aligner = setting("hmm", help=_ALIGNER_HELP)
     encoding: str = setting("utf-8", help="The files' text encoding.", metavar="NAME")
+
+    def pair(self) -> Pair:
+        if self.target:
+            return Column(self.source, self.encoding), Column(self.target, self.encoding)
+        return table_pair(self.source, self.encoding, ("source", "target"), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +60,16 @@ class LexiconSettings:
         minimum=0,
         maximum=1,
     )
+    dictionary: Source | None = declare_input(
+        None,
+        help="Your own word pairs, in the corpus's order of languages, with a tab or a space "
+        "between the two.",
+        files=True,
+    )
+    dictionary_mode: Literal["extend", "replace"] = setting(
+        "extend", help="Add the dictionary to what the rule keeps, or use it alone."
+    )
+    encoding: str = setting("utf-8", help="The dictionary's text encoding.", metavar="NAME")
 
 
 def _resolve_align(settings: AlignSettings) -> AlignSettings:
@@ -58,12 +77,12 @@ def _resolve_align(settings: AlignSettings) -> AlignSettings:
 
 
 def _check_align(settings: AlignSettings) -> None:
-    paths = settings.source.path, settings.target.path
-    if not check_parallel(*paths, encoding=settings.encoding):
-        raise DataError(f"{paths[0]} and {paths[1]} are empty; give files with sentences.")
+    count_pairs([settings.pair()])
 
 
 def _resolve_lexicon(settings: LexiconSettings) -> LexiconSettings:
+    if settings.dictionary_mode == "replace" and not settings.dictionary:
+        raise ConfigError("dictionary_mode is replace, but there is no dictionary; give one.")
     defaults = _RULE_DEFAULTS[settings.rule]
     for name in ("max_translations", "min_share"):
         if name not in defaults and getattr(settings, name) is not None:
@@ -72,7 +91,15 @@ def _resolve_lexicon(settings: LexiconSettings) -> LexiconSettings:
                 "leave it out or choose the other rule."
             )
     missing = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
-    return replace(settings, **missing)
+    return replace(settings, encoding=check_encoding(settings.encoding), **missing)
+
+
+def _check_lexicon(settings: LexiconSettings) -> None:
+    if settings.dictionary and settings.corpus.run:
+        from workbench_mt.lexicon.store import read_lexicon
+
+        languages = settings.corpus.run.settings["languages"]
+        read_lexicon(settings.dictionary.path, languages, settings.encoding)
 
 
 ALIGN = Stage(
@@ -92,6 +119,7 @@ LEXICON = Stage(
     makes="lexicon",
     run="workbench_mt.lexicon.extract:run",
     resolve=_resolve_lexicon,
+    check=_check_lexicon,
 )
 
 STAGES: tuple[Stage, ...] = (ALIGN, LEXICON)

@@ -7,18 +7,21 @@ probability of drawing the pair in each direction. The third heading carries the
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from workbench.errors import DataError
 from workbench_mt.corpus.lines import read_tabbed_lines, write_lines
-from workbench_mt.corpus.normalize import base_language, normalize
+from workbench_mt.corpus.normalize import normalize
+from workbench_mt.corpus.sides import look_swapped
+from workbench_mt.corpus.tables import HEADINGS
 
 FORMAT = 1
 
 _VERSION = re.compile(r"count_v(\d{1,9})")
-_HAN = re.compile("[\u4e00-\u9fff]")
+_OTHER_SEPARATOR = re.compile(r"\S[,;].")
+_HEADINGS = (*HEADINGS, ("word", "translation"))
 _FORMULA = re.compile(r"'*[=+@-].")  # A spreadsheet would run it, but for a leading apostrophe.
 
 Lexicon = dict[str, dict[str, list[tuple[str, float]]]]
@@ -44,21 +47,20 @@ def write_lexicon(path: Path, entries: Iterable[Entry], languages: Sequence[str]
     write_lines(path, [header, *rows])
 
 
-def read_lexicon(path: Path, languages: Sequence[str]) -> Lexicon:
+def read_lexicon(path: Path, languages: Sequence[str], encoding: str = "utf-8") -> Lexicon:
     """Read a lexicon run's file, or two columns of words whose translations are equally likely.
 
+    A tab divides them, or in a file without tabs a space, as in MUSE's dictionaries.
     Columns are in the order of `languages`, unless a first row of the two codes says otherwise.
     """
-    rows = [
-        (number, [_unquote(cell) for cell in line.rstrip("\t").split("\t")])
-        for number, line in enumerate(read_tabbed_lines(path), 1)
-        if line.strip()
-    ]
+    rows = _read_rows(path, encoding)
     header = rows[0][1] if rows else []
     is_ours = _is_our_header(header, path, languages)
     columns = list(languages)
     if sorted(header[:2]) == sorted(languages):
         columns, rows = header[:2], rows[1:]
+    elif tuple(cell.lower() for cell in header) in _HEADINGS:
+        rows = rows[1:]
 
     weights: dict[str, dict[str, dict[str, float]]] = {name: defaultdict(dict) for name in columns}
     for number, cells in rows:
@@ -80,12 +82,32 @@ def read_lexicon(path: Path, languages: Sequence[str]) -> Lexicon:
 
     if all(set(found) == {word} for side in weights.values() for word, found in side.items()):
         raise DataError(f"{path} would substitute nothing; give a file with pairs of words.")
-    if not is_ours:
-        _check_order(weights, path)
+    if not is_ours and look_swapped([*weights[columns[0]]], [*weights[columns[1]]], columns):
+        raise swapped_columns(path, columns)
     return {
         language: {word: _ranked(found) for word, found in weights[language].items()}
         for language in languages
     }
+
+
+def swapped_columns(path: Path, languages: Sequence[str]) -> DataError:
+    first, second = languages
+    return DataError(
+        f"the columns of {path} should be {first}, then {second}, but look swapped; "
+        f"swap them, or add a first row of the two codes, {second} and then {first}."
+    )
+
+
+def _read_rows(path: Path, encoding: str) -> list[tuple[int, list[str]]]:
+    """The cells of each line that has any, with its number."""
+    lines = [line.rstrip("\t") for line in read_tabbed_lines(path, encoding)]
+    if 2 * sum("\t" in line for line in lines) > sum(map(bool, lines)):
+        rows = [[_unquote(cell) for cell in line.split("\t")] for line in lines]
+    elif 2 * sum(bool(_OTHER_SEPARATOR.search(line)) for line in lines) > sum(map(bool, lines)):
+        raise DataError(f"{path} has commas or semicolons between its words; save it with tabs.")
+    else:
+        rows = [line.split() for line in lines]
+    return [(number, cells) for number, cells in enumerate(rows, 1) if any(cells)]
 
 
 def _is_our_header(cells: Sequence[str], path: Path, languages: Sequence[str]) -> bool:
@@ -101,17 +123,6 @@ def _is_our_header(cells: Sequence[str], path: Path, languages: Sequence[str]) -
             f"give one of {' and '.join(languages)}."
         )
     return bool(version)
-
-
-def _check_order(words: Mapping[str, Iterable[str]], path: Path) -> None:
-    """Chinese shows by its script when it is in the other language's column."""
-    han = {base_language(name): len(_HAN.findall("".join(side))) for name, side in words.items()}
-    if "zh" in han and "ja" not in han and max(han.values()) > 2 * han["zh"]:
-        first, second = words
-        raise DataError(
-            f"the columns of {path} should be {first}, then {second}, but look swapped; "
-            f"swap them, or add a first row with {second}, a tab and {first}."
-        )
 
 
 def _parse_ours(cells: Sequence[str]) -> tuple[list[str], list[float]]:

@@ -3,70 +3,88 @@
 import numpy as np
 from numba import njit
 
-from workbench_mt.lexicon.grid import FORWARD, REVERSE
+from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.lexicon.pairs import Pairs
+
+_FORWARD_ONLY, _REVERSE_ONLY, _LINKED = 1, 2, 3
 
 
-def grow_diag_final_and(lengths: np.ndarray, posteriors: np.ndarray) -> np.ndarray:
-    """Which cells are linked. Candidates are visited in the order of fast_align's `atools`."""
-    is_linked = np.zeros(len(posteriors), np.bool_)
-    votes = np.zeros(len(posteriors), np.uint8)
-    has_link = np.zeros((2, lengths.max() + 1), np.bool_)
-    candidates = np.zeros((2 * lengths.max(), 2), np.int64)
-    _symmetrize(lengths, posteriors, votes, has_link, candidates, is_linked)
-    return is_linked
+def grow_diag_final_and(pairs: Pairs, forward: np.ndarray, reverse: np.ndarray) -> Ragged:
+    """Join the source position of each target token with the target position of each source token.
+
+    Null is -1. Candidates are visited in the order of fast_align's `atools`.
+    """
+    size = pairs.lengths.max() + 2
+    offsets = [side.offsets for side in pairs.sides]
+
+    def write(lines: np.ndarray, links: np.ndarray, counts: np.ndarray) -> int:
+        votes, has_link = np.zeros((size, size), np.uint8), np.zeros((2, size), np.bool_)
+        scratch = votes, has_link, np.empty((2 * size, 2), np.int64)
+        return _symmetrize(lines, *offsets, forward, reverse, *scratch, links, counts)
+
+    return pairs.links(write, most=1)
 
 
 @njit(cache=True, nogil=True)
 def _symmetrize(
-    lengths: np.ndarray,
-    posteriors: np.ndarray,
+    lines: np.ndarray,
+    source_offsets: np.ndarray,
+    target_offsets: np.ndarray,
+    forward: np.ndarray,
+    reverse: np.ndarray,
     votes: np.ndarray,
     has_link: np.ndarray,
-    candidates: np.ndarray,
-    is_linked: np.ndarray,
-) -> None:
-    start = 0
-    for pair in range(len(lengths)):
-        rows, columns = lengths[pair, 0], lengths[pair, 1]
-        width = columns + 1
-        for direction in range(2):
-            n_step, m_step = (width, 1) if direction == FORWARD else (1, width)
-            for m in range(1, lengths[pair, 1 - direction] + 1):
-                best = null = start + m * m_step
-                for n in range(1, lengths[pair, direction] + 1):
-                    if posteriors[null + n * n_step, direction] > posteriors[best, direction]:
-                        best = null + n * n_step
-                votes[best] |= 1 << direction
-                has_link[1 - direction, m] = False
-
-        waiting = 0
+    voted: np.ndarray,
+    links: np.ndarray,
+    counts: np.ndarray,
+) -> int:
+    """Positions count from 1 here, so `votes` has a blank border and null falls on it."""
+    stored = 0
+    for line, pair in enumerate(lines):
+        if pair < 0:
+            continue
+        rows = source_offsets[pair + 1] - source_offsets[pair]
+        columns = target_offsets[pair + 1] - target_offsets[pair]
+        for j in range(1, columns + 1):
+            i = forward[target_offsets[pair] + j - 1] + 1
+            votes[i, j], has_link[1, j] = _FORWARD_ONLY * (i > 0), False
+        size = 0
         for i in range(1, rows + 1):
-            for j in range(1, width):
-                if votes[start + i * width + j] == (1 << FORWARD) | (1 << REVERSE):
-                    is_linked[start + i * width + j] = has_link[0, i] = has_link[1, j] = True
-                elif votes[start + i * width + j]:
-                    candidates[waiting, 0], candidates[waiting, 1] = i, j
-                    waiting += 1
+            j = reverse[source_offsets[pair] + i - 1] + 1
+            votes[i, j] |= _REVERSE_ONLY * (j > 0)
+            has_link[0, i] = votes[i, j] == _LINKED
+            has_link[1, j] |= has_link[0, i]
+            for j in range(1, columns + 1):
+                voted[size, 0], voted[size, 1] = i, j
+                size += votes[i, np.uint64(j)] != 0
 
         has_grown = True
         while has_grown:
             has_grown = False
-            for candidate in range(waiting):
-                i, j = candidates[candidate, 0], candidates[candidate, 1]
+            for candidate in range(size):
+                i, j = voted[candidate, 0], voted[candidate, 1]
                 if has_link[0, i] and has_link[1, j]:
                     continue
                 is_near = False
-                for near_i in range(i - 1, min(i + 1, rows) + 1):
-                    for near_j in range(j - 1, min(j + 1, columns) + 1):
-                        is_near |= is_linked[start + near_i * width + near_j]
+                for near_i in range(3):
+                    for near_j in range(3):
+                        is_near |= votes[i + near_i - 1, j + near_j - 1] == _LINKED
                 if is_near:
-                    is_linked[start + i * width + j] = has_link[0, i] = has_link[1, j] = True
-                    has_grown = True
+                    votes[i, j] = _LINKED
+                    has_link[0, i] = has_link[1, j] = has_grown = True
 
-        for direction in range(2):
-            for candidate in range(waiting):
-                i, j = candidates[candidate, 0], candidates[candidate, 1]
-                is_voted = votes[start + i * width + j] == 1 << direction
-                if is_voted and not has_link[0, i] and not has_link[1, j]:
-                    is_linked[start + i * width + j] = has_link[0, i] = has_link[1, j] = True
-        start += (rows + 1) * width
+        for vote in (_FORWARD_ONLY, _REVERSE_ONLY):
+            for candidate in range(size):
+                i, j = voted[candidate, 0], voted[candidate, 1]
+                if votes[i, j] == vote and not has_link[0, i] and not has_link[1, j]:
+                    votes[i, j] = _LINKED
+                    has_link[0, i] = has_link[1, j] = True
+
+        for candidate in range(size):
+            i, j = voted[candidate, 0], voted[candidate, 1]
+            if votes[i, j] == _LINKED:
+                links[stored, 0], links[stored, 1] = i - 1, j - 1
+                stored += 1
+                counts[line] += 1
+            votes[i, j] = 0
+    return stored
