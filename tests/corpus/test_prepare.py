@@ -92,6 +92,11 @@ def test_text_that_looks_like_syntax_stays_text(tmp_path):
     assert round_trip(corpus, "train", "en") == [line]
 
 
+def test_a_language_without_spaces_loses_no_pair_to_the_ratio(tmp_path):
+    train = [("私は毎日弟と学校へ行きます", "I go to school with my little brother every day.")]
+    assert prepare_pairs(tmp_path, train, languages=("ja", "en")).run.results["train_pairs"] == 1
+
+
 def test_the_coverage_filter_is_off_unless_set(tmp_path):
     mono = (["Ein Hund schläft.", "Ein Pferd schläft.", "Das Pferd schläft."],) * 2
     assert prepare_pairs(tmp_path / "off", TRAIN, mono=mono).run.results["mono_sentences"] == {
@@ -116,9 +121,10 @@ def test_the_output_is_the_same_bytes_on_any_number_of_processes(tmp_path, monke
     rng = random.Random(0)
     train = [sentence_pair(rng) for _ in range(300)]
     hashes = set()
-    for threads, task in ((1, 1 << 20), (2, 200)):
+    for threads, task in ((1, 1 << 20), (1, 50), (2, 200)):
         monkeypatch.setattr(ingest, "_TASK_CHARACTERS", task)
-        folder = tmp_path / str(threads)
+        monkeypatch.setattr(ingest, "_WORDS_A_SESSION", task)
+        folder = tmp_path / str(task)
         context = Recorder(folder / "corpus", threads=threads)
         run = prepare_pairs(folder, train, languages=("ug", "zh"), merges=200, context=context)
         hashes.add(content_hash(run.folder))
@@ -263,12 +269,11 @@ def uyghur_chinese(tmp_path_factory):
         ("ug-zh/valid", "ug-zh/flores", {"ug": "intl", "zh": "zh"}),
         ("multi30k/valid", "multi30k/test", {"de": "13a", "en": "13a"}),
         ("europarl/valid", "europarl/test", {"de": "13a", "en": "13a"}),
-        ("romanian/text", None, {"ro": "13a", "en": "13a"}),
     ],
 )
 def test_real_references_come_back_from_subwords(tmp_path, shared_data, train, test, tokenizers):
     files = {
-        part: [shared_data / f"{stem}.{language}" for language in tokenizers if stem]
+        part: [shared_data / f"{stem}.{language}" for language in tokenizers]
         for part, stem in (("train", train), ("test", test))
     }
     corpus = Corpus(run_stage(PREPARE, tmp_path, languages=tuple(tokenizers), **files).folder)

@@ -54,6 +54,13 @@ def test_other_languages_keep_joiners_and_compose_accents():
     assert tokenize(unicodedata.normalize("NFD", "Mäd\u00adchen"), "de") == ["Mädchen"]
 
 
+@pytest.mark.parametrize(
+    ("word", "language"), [("ẹ̀kọ́", "yo"), ("می\u200cروم", "fa"), ("ကျွန်တော်", "my")]
+)
+def test_a_word_is_not_split_at_an_accent_or_a_joiner(word, language):
+    assert tokenize(f"({word})", language) == ["(", word, ")"]
+
+
 def test_moses_rules_apply_by_language():
     assert tokenize("Mr. Li's 5,300 & more.", "en") == [
         "Mr.",

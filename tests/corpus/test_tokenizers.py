@@ -12,7 +12,8 @@ from workbench.errors import DataError
 from workbench_mt.corpus import jieba_data
 from workbench_mt.corpus.lines import read_lines
 from workbench_mt.corpus.normalize import normalize
-from workbench_mt.corpus.numbering import number_words
+from workbench_mt.corpus.numbering import Numbered, Vocabulary
+from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.corpus.tokenize import Tokenizer
 
 MOSES_PIECES = [*"    ..,,''", *'-"`(5sAé中ە،', "Mr", "No", "U.S", "12"]
@@ -43,7 +44,9 @@ def jieba():
 
 def test_words_are_numbered_as_they_first_appear():
     lines = random_lines([*"ab \t\u00a0中😀"], 500)
-    numbered = number_words("".join(f"{line}\n" for line in lines))
+    words = Vocabulary()
+    text = Ragged.join([words.number_words(f"{line}\n") for line in lines])
+    numbered = Numbered(words.words(), text)
     assert numbered.sentences() == [line.split() for line in lines]
     assert numbered.words == list(dict.fromkeys(" ".join(lines).split()))
 

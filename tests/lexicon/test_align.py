@@ -1,6 +1,5 @@
 import itertools
 import math
-import random
 
 import numpy as np
 import pytest
@@ -100,13 +99,15 @@ def test_the_longest_sentence_is_aligned_and_written(tmp_path, model):
     ],
     ids=["spelt alike", "a known stem", "another case"],
 )
-def test_the_hmm_links_words_that_it_has_seen_once(source, target):
-    rng = random.Random(0)
-    meanings = [("hund", "dog"), ("hund", "dogsled"), *zip("abcdef", "uvwxyz", strict=True)]
-    known = [zip(*rng.sample(meanings, 3), strict=True) for _ in range(60)]
-    shuffled = [[rng.sample(words, 3) for words in pair] for pair in known]
-    links = align(*map(as_text, zip((source.split(), target.split()), *shuffled, strict=True)))
-    assert (2, 0) in as_sets(links)[0]
+def test_a_new_word_leans_on_its_spelling(source, target):
+    filler = [[chr(0x4E00 + number)] for number in range(200)]
+    sides = [[source.split(), *[["hund"]] * 9, *filler], [target.split(), *[["dog"]] * 9, *filler]]
+    texts, spellings = zip(*(fold_words(as_text(side)) for side in sides), strict=True)
+    counts = translation.Counts(Pairs(*texts), spellings)
+    counts.believe(0, 209, np.ones_like(counts.emissions(0, 209)), 0.0)
+    counts.update()
+    by_source_word = counts.emissions(209, 210)[FORWARD].reshape(4, 4)[1, 1:]
+    assert by_source_word[2] > 5 * by_source_word[:2].max()
 
 
 def test_text_too_large_for_the_hmm_is_refused_at_once(monkeypatch):

@@ -13,7 +13,8 @@ import numpy as np
 from numba import njit
 
 from workbench_mt.corpus import jieba_data
-from workbench_mt.corpus.numbering import NEWLINE, SPACE, Numbered, code_points, number_spans
+from workbench_mt.corpus.numbering import NEWLINE, SPACE, Vocabulary, code_points
+from workbench_mt.corpus.ragged import Ragged
 
 _FIRST_HAN, _LAST_HAN = 0x4E00, 0x9FD5
 _OTHER, _SIGN, _LETTER, _DIGIT, _HAN = range(5)
@@ -49,7 +50,7 @@ class Segmenter:
         for kind, chars in ((_SIGN, "+#&._%-"), (_LETTER, ascii_letters), (_DIGIT, digits)):
             self._kinds[code_points(chars)] = kind
 
-    def split(self, text: str) -> Numbered:
+    def split(self, words: Vocabulary, text: str) -> Ragged:
         """The words of clean lines, each ending in LF."""
         codes = code_points(text)
         kinds = self._kinds.take(codes, mode="clip")
@@ -63,7 +64,7 @@ class Segmenter:
         _segment(codes, kinds, *self._trie, self._total, *self._hmm, *scratch, is_last)
         ends = np.flatnonzero(is_last) + 1
         is_word = (codes[ends - 1] != SPACE) & (codes[ends - 1] != NEWLINE)
-        return number_spans(
+        return words.number_spans(
             codes, np.stack([np.append(0, ends[:-1])[is_word], ends[is_word]], axis=1)
         )
 

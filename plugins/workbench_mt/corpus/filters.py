@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from workbench_mt.corpus.ingest import CASELESS, EXACT, Side
+from workbench_mt.corpus.ingest import Side
+from workbench_mt.corpus.keys import CASELESS, EXACT
+from workbench_mt.corpus.numbering import MIXER
 
 REASONS = ("empty", "held out", "overlap", "duplicate", "ratio", "coverage", "too long")
 """In the order in which they apply. A line counts under the first that it fails."""
 
 _EXAMPLES = 3
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Selection:
@@ -27,7 +28,7 @@ class Selection:
         self._drop("empty", [side.text.lengths == 0 for side in self.sides])
 
     def hold_out(
-        self, size: int, seed: int, others: Sequence[Side], max_ratio: float, max_words: int
+        self, size: int, seed: int, others: Sequence[Side], max_ratio: float | None, max_words: int
     ) -> np.ndarray:
         """Take up to `size` sound pairs, in the order of their draw, with no sentence twice.
 
@@ -35,7 +36,7 @@ class Selection:
         """
         draws = np.full(len(self.is_kept), seed, np.uint64)
         for side in self.sides:
-            draws = (draws * _MIXER ^ side.keys[:, EXACT]) * _MIXER
+            draws = (draws * MIXER ^ side.keys[:, EXACT]) * MIXER
             draws ^= draws >> 32
         is_sound = self.is_kept & ~self._is_unbalanced(max_ratio)
         for side in self.sides:
@@ -57,10 +58,10 @@ class Selection:
         """Keep the first of equal lines. Pairs are equal when both of their sides are."""
         keys = np.zeros(len(self.is_kept), np.uint64)
         for side in self.sides:
-            keys = keys * _MIXER + side.keys[:, EXACT]
+            keys = keys * MIXER + side.keys[:, EXACT]
         self._drop("duplicate", [_is_repeat(keys)])
 
-    def drop_unbalanced(self, max_ratio: float) -> None:
+    def drop_unbalanced(self, max_ratio: float | None) -> None:
         self._drop("ratio", [self._is_unbalanced(max_ratio)])
 
     def drop_uncovered(self, is_known: np.ndarray, max_unknown: float) -> None:
@@ -80,7 +81,9 @@ class Selection:
             counts += np.bincount(values, minlength=types)
         return counts
 
-    def _is_unbalanced(self, max_ratio: float) -> np.ndarray:
+    def _is_unbalanced(self, max_ratio: float | None) -> np.ndarray:
+        if not max_ratio:
+            return np.zeros_like(self.is_kept)
         first, second = (side.text.lengths for side in self.sides)
         return (first > max_ratio * second) | (second > max_ratio * first)
 

@@ -5,30 +5,31 @@ that starts or ends with one of these takes along what the rules can see there.
 """
 
 import re
+from functools import cache
+from unicodedata import category
 
 import numpy as np
 from sacremoses import MosesTokenizer
 
-from workbench_mt.corpus.numbering import (
-    SPACE,
-    Numbered,
-    code_points,
-    number_spans,
-    number_words,
-    spans_between_spaces,
-)
+from workbench_mt.corpus.numbering import SPACE, Vocabulary, code_points, spans_between_spaces
 from workbench_mt.corpus.ragged import Ragged
 
 _STOP, _COMMA, _APOSTROPHE = map(ord, ".,'")
-_REMEMBERED = 1 << 18
 
 
 class _Rules(MosesTokenizer):
-    """sacremoses builds a set of all letters at each call of these two."""
+    """sacremoses, except that accents and joiners stay in their words."""
 
     def __init__(self, language: str) -> None:
         super().__init__(lang=language)
         self._lower, self._letters = frozenset(self.IsLower), frozenset(self.IsAlpha)
+        accents = (char for char in map(chr, range(0x2000)) if category(char) in ("Mn", "Mc"))
+        inside = re.escape("".join([self.IsAlnum, *accents, "\u200c\u200d"]))
+        self.PAD_NOT_ISALNUM = re.compile(rf"([^{inside}\s.'`,-])"), r" \1 "
+        self.mark = re.compile(f"[^{inside}-]")
+        """What any rule needs in order to apply."""
+
+    # Its own forms of these two build a set of all letters at each call.
 
     def islower(self, text: str) -> bool:
         return self._lower.issuperset(text)
@@ -37,23 +38,26 @@ class _Rules(MosesTokenizer):
         return not self._letters.isdisjoint(text)
 
 
-class Moses:
-    def __init__(self, language: str) -> None:
-        self._rules = _Rules(language)
-        self._find_mark = re.compile(f"[^{re.escape(self._rules.IsAlnum)}-]").search
-        self._known: dict[str, str] = {}
+_rules_of = cache(_Rules)
 
-    def split(self, text: str) -> Numbered:
+
+class Moses:
+    """Splits text into the ids of `words`, and remembers each chunk."""
+
+    def __init__(self, language: str, words: Vocabulary) -> None:
+        self._rules, self._words = _rules_of(language), words
+        self._chunks, self._by_chunk = Vocabulary(), Ragged.from_rows([])
+
+    def split(self, text: str) -> Ragged:
         """The words of clean lines, each ending in LF."""
-        codes = code_points(text)
-        chunks = number_spans(codes, _with_context(codes, spans_between_spaces(codes)))
-        if len(self._known) > _REMEMBERED:
-            self._known.clear()
-        has_mark, known = self._find_mark, self._known.get
-        spaced = [known(c) or self._split_chunk(c) if has_mark(c) else c for c in chunks.words]
-        words, by_chunk = number_words("\n".join([*spaced, ""]))
-        running = by_chunk.take(chunks.text.values)
-        return Numbered(words, Ragged(running.values, running.offsets[chunks.text.offsets]))
+        codes, known = code_points(text), self._chunks.size
+        lines = self._chunks.number_spans(codes, _with_context(codes, spans_between_spaces(codes)))
+        has_mark = self._rules.mark.search
+        spaced = [self._split_chunk(c) if has_mark(c) else c for c in self._chunks.words(known)]
+        new = self._words.number_words("\n".join([*spaced, ""]))
+        self._by_chunk = Ragged.join([self._by_chunk, new])
+        running = self._by_chunk.take(lines.values)
+        return Ragged(running.values, running.offsets[lines.offsets])
 
     def _split_chunk(self, chunk: str) -> str:
         has_before, has_after = chunk.startswith(" "), chunk[-3:-1] in (". ", ", ", "' ")
@@ -61,8 +65,7 @@ class Moses:
         # Moses stands the word DOTMULTI in for a row of dots, so the word itself has to hide.
         hidden = "a" * has_before + chunk.replace("MULT", "MULTX")
         words = self._rules.tokenize(hidden, escape=False)[has_before : -1 if has_after else None]
-        spaced = self._known[chunk] = " ".join(words).replace("MULTX", "MULT")
-        return spaced
+        return " ".join(words).replace("MULTX", "MULT")
 
 
 def _with_context(codes: np.ndarray, spans: np.ndarray) -> np.ndarray:

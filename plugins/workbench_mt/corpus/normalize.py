@@ -16,7 +16,7 @@ ARABIC_SCRIPT = {"ug", "ar", "fa", "ur", "ps", "ckb", "sd"}
 
 _TWO_LETTERS = {"uig": "ug", "zho": "zh", "cmn": "zh", "ara": "ar", "fas": "fa", "urd": "ur"}
 _TWO_LETTERS |= {"pus": "ps", "eng": "en", "deu": "de", "fra": "fr", "ita": "it"}
-_TWO_LETTERS |= {"jpn": "ja", "kor": "ko"}
+_TWO_LETTERS |= {"jpn": "ja", "kor": "ko", "khm": "km", "lao": "lo", "mya": "my", "tha": "th"}
 
 # Controls, the soft hyphen, zero-width spaces and direction marks: tokenisers split words there.
 _INVISIBLE = [

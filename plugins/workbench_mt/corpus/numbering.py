@@ -1,6 +1,5 @@
 """Text to word ids without a Python object for each running word."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +9,12 @@ from workbench_mt.corpus.lines import plain_spaces
 from workbench_mt.corpus.ragged import Ragged
 
 NEWLINE, SPACE = ord("\n"), ord(" ")
-
-_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+"""An odd number whose products spread well: the golden ratio's."""
 
 
 class Numbered(NamedTuple):
-    """Lines as ids in their own list of words, which is in order of first appearance."""
+    """Lines as ids in a list of words."""
 
     words: list[str]
     text: Ragged
@@ -24,14 +23,54 @@ class Numbered(NamedTuple):
         rows = map(self.text.row, range(self.text.rows))
         return [[self.words[word] for word in row.tolist()] for row in rows]
 
-    def values_in(self, ids: dict[str, int]) -> np.ndarray:
-        """The running words as numbered by `ids`, which gains those that it lacks."""
-        renumber = np.array([ids.setdefault(word, len(ids)) for word in self.words], np.int32)
-        return renumber.take(self.text.values)
+
+class Vocabulary:
+    """Words, numbered as they first appear. It takes whole lines, each ending in LF."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots = np.zeros(1, np.int32)
+        self._starts = np.zeros(1, np.int64)
+        self._spelt = np.empty(0, np.uint32)
+
+    def number_words(self, text: str) -> Ragged:
+        """The ids of the words between white space."""
+        codes = code_points(plain_spaces(text))
+        return self.number_spans(codes, spans_between_spaces(codes))
+
+    def number_spans(self, codes: np.ndarray, spans: np.ndarray) -> Ragged:
+        """The ids of the words at (words, 2) starts and ends, which may overlap a little."""
+        self._reserve(self.size + len(spans), self._starts[self.size] + len(codes) + 4 * len(spans))
+        ends = np.searchsorted(spans[:, 0], np.flatnonzero(codes == NEWLINE))
+        return Ragged(self._add(codes, spans), np.append(0, ends))
+
+    def spelt(self, first: int = 0) -> str:
+        """The words from this id on, each followed by LF."""
+        return str(self._spelt[self._starts[first] : self._starts[self.size]].data, "utf-32-le")
+
+    def words(self, first: int = 0) -> list[str]:
+        return self.spelt(first).split("\n")[:-1]
+
+    def _add(self, codes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        ids = np.empty(len(spans), np.int32)
+        self.size = _number(codes, spans, self.size, self._slots, self._starts, self._spelt, ids)
+        return ids
+
+    def _reserve(self, words: int, characters: int) -> None:
+        """Make room by adding the words again to larger arrays. Unused pages cost nothing."""
+        if words < len(self._starts) and characters <= len(self._spelt):
+            return
+        starts, spelt = self._starts[: self.size + 1], self._spelt
+        self.size = 0
+        self._slots = np.zeros(2 << words.bit_length(), np.int32)
+        self._starts = np.zeros(len(self._slots) * 3 // 4, np.int64)
+        self._spelt = np.empty(2 * characters, np.uint32)
+        self._add(spelt, np.stack([starts[:-1], starts[1:] - 1], axis=1))
 
 
 def code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+    """Writable, like every other array that the kernels get, so that they compile only once."""
+    return np.array(text).reshape(1).view(np.uint32)[: len(text)]
 
 
 def spans_between_spaces(codes: np.ndarray) -> np.ndarray:
@@ -41,49 +80,24 @@ def spans_between_spaces(codes: np.ndarray) -> np.ndarray:
     return np.flatnonzero(is_inside[1:] != is_inside[:-1]).reshape(-1, 2)
 
 
-def number_spans(codes: np.ndarray, spans: np.ndarray) -> Numbered:
-    """Number the words at `spans` of whole lines, each line ending in LF."""
-    ids = np.empty(len(spans), np.int32)
-    slots = np.zeros(2 << len(spans).bit_length(), np.int32)
-    spelt = np.empty(3 * len(codes), np.uint32)  # Spans may overlap by a character or two.
-    size = _number(codes, spans, slots, np.zeros(len(spans) + 1, np.int64), spelt, ids)
-    words = spelt[:size].tobytes().decode("utf-32-le").split("\n")[:-1]
-    ends = np.searchsorted(spans[:, 0], np.flatnonzero(codes == NEWLINE))
-    return Numbered(words, Ragged(ids, np.append(0, ends)))
-
-
-def number_words(text: str) -> Numbered:
-    """Number the space-separated words of whole lines, each line ending in LF."""
-    codes = code_points(plain_spaces(text))
-    return number_spans(codes, spans_between_spaces(codes))
-
-
-def join_blocks(blocks: Iterable[Numbered]) -> Numbered:
-    ids: dict[str, int] = {}
-    values, lengths = [np.empty(0, np.int32)], [np.empty(0, np.int64)]
-    for block in blocks:
-        values.append(block.values_in(ids))
-        lengths.append(block.text.lengths)
-    return Numbered(list(ids), Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths)))
-
-
 @njit(cache=True, nogil=True)
 def _number(
     codes: np.ndarray,
     spans: np.ndarray,
+    words: int,
     slots: np.ndarray,
     starts: np.ndarray,
     spelt: np.ndarray,
     ids: np.ndarray,
 ) -> int:
     """`slots` is a hash table of id + 1. Word `i` lies in `spelt` from `starts[i]` to an LF."""
-    words, mask = 0, len(slots) - 1
+    mask = len(slots) - 1
     for span in range(len(spans)):
         start, size = spans[span, 0], spans[span, 1] - spans[span, 0]
         key = np.uint64(0)
         for at in range(size):
-            key = (key + codes[np.uint64(start + at)]) * _MULTIPLIER
-        slot = np.int64((key ^ key >> np.uint64(29)) * _MULTIPLIER >> np.uint64(32)) & mask
+            key = (key + codes[np.uint64(start + at)]) * MIXER
+        slot = np.int64((key ^ key >> np.uint64(29)) * MIXER >> np.uint64(32)) & mask
         while slots[slot]:
             first, same = starts[slots[slot] - 1], 0
             while same < size and spelt[np.uint64(first + same)] == codes[np.uint64(start + same)]:
@@ -99,4 +113,4 @@ def _number(
             words += 1
             slots[slot] = words
         ids[span] = slots[slot] - 1
-    return starts[words]
+    return words

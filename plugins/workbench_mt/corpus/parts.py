@@ -13,6 +13,7 @@ from workbench_mt.corpus.filters import Selection
 from workbench_mt.corpus.ingest import Side
 from workbench_mt.corpus.inputs import Column, count_sentences
 from workbench_mt.corpus.lines import clean_line
+from workbench_mt.corpus.numbering import Vocabulary
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.corpus.stages import PrepareSettings
 from workbench_mt.corpus.store import HELD_OUT, PARTS
@@ -90,21 +91,20 @@ def read_parts(
         for tokenizer, side in zip(tokenizers, columns[part], strict=True)
     )
 
-    def reporting(blocks: Iterator[ingest.Block]) -> Iterator[ingest.Block]:
+    def reporting(blocks: Iterator[Side]) -> Iterator[Side]:
         done = 0
         for block in blocks:
             done += len(block.keys)
             progress(done / total)
             yield block
 
-    ids: dict[str, int] = {}
-    parts = {}
-    with ingest.workers(min(threads, _MOST_PROCESSES, 1 + total // _LINES_FOR_A_PROCESS)) as work:
-        blocks = reporting(work(tasks))
+    words, parts = Vocabulary(), {}
+    processes = min(threads, _MOST_PROCESSES, 1 + total // _LINES_FOR_A_PROCESS)
+    with ingest.tokenizing(tasks, words, processes) as tokenized:
+        blocks = reporting(tokenized)
         for part in PARTS:
             sides = [
-                ingest.gather(blocks, lines[part][n], ids, scratch / f"{part}.{n}")
-                for n in range(2)
+                ingest.gather(blocks, lines[part][n], scratch / f"{part}.{n}") for n in range(2)
             ]
             if part == "mono":
                 owners = [(Selection([side]), 0) for side in sides]
@@ -117,7 +117,7 @@ def read_parts(
                     settings.languages, columns[part], owners, strict=True
                 )
             ]
-    return parts, list(ids)
+    return parts, words.words()
 
 
 def split_off(parts: Parts, settings: PrepareSettings) -> None:

@@ -26,6 +26,12 @@ class Ragged(NamedTuple):
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         return cls.from_lengths(np.fromiter(chain.from_iterable(rows), np.int32), lengths)
 
+    @classmethod
+    def join(cls, pieces: Sequence["Ragged"]) -> "Ragged":
+        """The rows of one or more pieces."""
+        values = np.concatenate([piece.values for piece in pieces])
+        return cls.from_lengths(values, np.concatenate([piece.lengths for piece in pieces]))
+
     @property
     def rows(self) -> int:
         return len(self.offsets) - 1

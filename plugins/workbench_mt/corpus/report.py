@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.records import Cell, Table
 from workbench_mt.corpus.filters import REASONS
-from workbench_mt.corpus.ingest import CASELESS
+from workbench_mt.corpus.keys import CASELESS
 from workbench_mt.corpus.normalize import base_language
 from workbench_mt.corpus.parts import Parts, Text
 from workbench_mt.corpus.ragged import Ragged

@@ -22,6 +22,8 @@ from workbench_mt.corpus.lines import check_encoding, count_lines
 from workbench_mt.corpus.normalize import base_language
 
 _LANGUAGE = re.compile(r"[a-z]{2,3}(_[A-Za-z0-9]{1,8})?")
+_UNSPACED = {"ja", "km", "lo", "my", "th"}
+_MAX_RATIO = 9.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,9 +94,10 @@ class PrepareSettings:
         minimum=1,
         maximum=1000,
     )
-    max_ratio: float = setting(
-        9.0,
-        help="Drop a pair when one side has over this many times the words of the other.",
+    max_ratio: float | None = setting(
+        None,
+        help="Drop a pair when one side has over this many times the words of the other. By "
+        "default 9, or no limit if raw text is in a language without spaces other than Chinese.",
         minimum=1,
     )
     max_unknown: tuple[float, float] | None = setting(
@@ -149,8 +152,10 @@ def _resolve(settings: PrepareSettings) -> PrepareSettings:
             f"mono_languages does not fit the {len(settings.mono)} monolingual files; "
             f"give {' or '.join(settings.languages)} for each."
         )
+    has_words = settings.tokenized or _UNSPACED.isdisjoint(map(base_language, settings.languages))
     return replace(
         settings,
+        max_ratio=settings.max_ratio or (_MAX_RATIO if has_words else None),
         train=in_pairs(settings.train, settings.languages),
         valid=in_pairs(settings.valid, settings.languages),
         test=in_pairs(settings.test, settings.languages),

@@ -51,7 +51,7 @@ class Subwords:
         short = [entry for entry in common if len(entry[0]) <= _LONGEST_LEARNED_WORD] or [(".", 1)]
         in_bytes = _RESERVED | _rare_characters(short, min_character_count)
         usable = [entry for entry in short if in_bytes.isdisjoint(entry[0])] or [(".", 1)]
-        alphabet = set(WORD_START).union(*(word for word, _ in usable))
+        alphabet = set("".join([WORD_START, *(word for word, _ in usable)]))
         model = io.BytesIO()
         SentencePieceTrainer.train(
             sentence_iterator=(f"{word}\t{count}" for word, count in usable),
@@ -83,9 +83,7 @@ class Subwords:
     def encode(self, words: Sequence[str], threads: int = 1) -> Ragged:
         """The subword ids of each word."""
         batches = (words[start : start + _BATCH] for start in range(0, len(words) or 1, _BATCH))
-        spelt = [self._encode_batch(list(batch), threads) for batch in batches]
-        values, lengths = zip(*((rows.values, rows.lengths) for rows in spelt), strict=True)
-        return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
+        return Ragged.join([self._encode_batch(list(batch), threads) for batch in batches])
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         """The words that subwords spell. Specials, and bytes that form no character, vanish."""
@@ -111,8 +109,9 @@ class Subwords:
 
 
 def _rare_characters(counts: Sequence[tuple[str, int]], min_count: int) -> set[str]:
-    codes = np.frombuffer("".join([word for word, _ in counts]).encode("utf-32-le"), np.uint32)
-    weights = np.repeat([count for _, count in counts], [len(word) for word, _ in counts])
+    words, frequencies = zip(*counts, strict=True)
+    codes = np.frombuffer("".join(words).encode("utf-32-le"), np.uint32)
+    weights = np.repeat(frequencies, list(map(len, words)))
     seen = np.bincount(codes, weights)
     rest = np.argsort(-seen, kind="stable")[_COMMON_CHARACTERS : np.count_nonzero(seen)]
     return set(map(chr, rest[seen[rest] < min_count].tolist()))

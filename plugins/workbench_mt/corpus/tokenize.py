@@ -6,10 +6,15 @@ stays text.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
 from workbench_mt.corpus.normalize import base_language, normalize_text
-from workbench_mt.corpus.numbering import Numbered, number_words
+from workbench_mt.corpus.numbering import Numbered, Vocabulary
+from workbench_mt.corpus.ragged import Ragged
+
+if TYPE_CHECKING:
+    from workbench_mt.corpus.chinese import Segmenter
 
 
 @dataclass(frozen=True)
@@ -22,23 +27,30 @@ class Tokenizer:
     user_words: tuple[tuple[str, int], ...] = ()
     """For Chinese: more words for jieba, with their frequencies."""
 
-    def split_text(self, text: str) -> Numbered:
-        """Normalise and split whole lines, each ending in LF."""
-        return _splitter(self)(normalize_text(text, self.language))
+    def splitter(self, words: Vocabulary) -> Callable[[str], Ragged]:
+        """A function that normalises whole lines, each ending in LF, and gives ids in `words`."""
+        split: Callable[[str], Ragged]
+        if self.is_tokenized:
+            split = words.number_words
+        elif base_language(self.language) == "zh":
+            split = partial(_segmenter(self.user_words).split, words)
+        else:
+            from workbench_mt.corpus.moses import Moses
+
+            split = Moses(base_language(self.language), words).split
+        return lambda text: split(normalize_text(text, self.language))
 
     def split_lines(self, lines: Iterable[str]) -> list[list[str]]:
         text = "".join([line.replace("\n", " ") + "\n" for line in lines])
-        return self.split_text(text).sentences() if text else []
+        if not text:
+            return []
+        words = Vocabulary()
+        ids = self.splitter(words)(text)
+        return Numbered(words.words(), ids).sentences()
 
 
-@lru_cache(maxsize=8)
-def _splitter(tokenizer: Tokenizer) -> Callable[[str], Numbered]:
-    if tokenizer.is_tokenized:
-        return number_words
-    if base_language(tokenizer.language) == "zh":
-        from workbench_mt.corpus.chinese import Segmenter
+@lru_cache(maxsize=2)
+def _segmenter(user_words: tuple[tuple[str, int], ...]) -> "Segmenter":
+    from workbench_mt.corpus.chinese import Segmenter
 
-        return Segmenter(tokenizer.user_words).split
-    from workbench_mt.corpus.moses import Moses
-
-    return Moses(base_language(tokenizer.language)).split
+    return Segmenter(user_words)

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.errors import DataError
 from workbench.files import atomic_path
 from workbench.stage import Context
-from workbench_mt.corpus.numbering import Numbered, join_blocks, number_words
+from workbench_mt.corpus.numbering import Numbered, Vocabulary
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon import hmm, ibm2
 from workbench_mt.lexicon.pairs import Pairs
@@ -65,7 +65,9 @@ def run(settings: AlignSettings, context: Context) -> Mapping[str, Any]:
 
 def read_words(texts: Iterable[str]) -> Numbered:
     """Tokenised text, given in blocks of whole lines, as word ids."""
-    return join_blocks(map(number_words, texts))
+    words = Vocabulary()
+    text = Ragged.join([Ragged.from_rows([]), *map(words.number_words, texts)])
+    return Numbered(words.words(), text)
 
 
 def _format(links: Ragged) -> bytes:

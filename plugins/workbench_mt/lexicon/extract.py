@@ -160,6 +160,6 @@ def _entries_table(entries: Sequence[Entry], examples: np.ndarray, corpus: Corpu
     columns["reverse"] = [round(entry.reverse, 3) for entry in entries]
     for name, language in (("example", first), ("example_translation", second)):
         text = corpus.text("train", language)
-        sentences = (text.row(index).tolist() if index >= 0 else [] for index in examples)
+        sentences = (text.row(index).tolist() if index >= 0 else () for index in examples)
         add_text(name, [" ".join([corpus.words[w] for w in ids]) for ids in sentences], language)
     return Table(list(columns), list(zip(*columns.values(), strict=True)))

@@ -6,7 +6,7 @@ given word after the last.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -74,8 +74,7 @@ class _Model:
     def expect(self, rows: Rows) -> tuple[np.ndarray, float]:
         """Update some rows; return their sums by given word, and their links' negated distances."""
         table, counts, totals = np.zeros((3, len(self._scales)))
-        scratch = table, counts, np.empty(self._longest)
-        return totals, _expect(*self._arguments(rows), *scratch, totals)
+        return totals, self._call(_expect, rows, table, counts, np.empty(self._longest), totals)
 
     def maximize(self, expected: list[tuple[np.ndarray, float]], tunes: bool) -> None:
         totals = np.sum([totals for totals, _ in expected], axis=0)
@@ -85,7 +84,7 @@ class _Model:
             self._diagonal.tune(sum(feature for _, feature in expected))
 
     def choose(self, rows: Rows) -> None:
-        _choose(*self._arguments(rows), np.empty(len(self._scales)), self._chosen)
+        self._call(_choose, rows, np.empty(len(self._scales)), self._chosen)
 
     def best(self) -> np.ndarray:
         """The position that each generated token links to, or -1, once all rows have chosen."""
@@ -93,8 +92,9 @@ class _Model:
         _in_text_order(self._generated.values, self._offsets.copy(), self._chosen, best)
         return best
 
-    def _arguments(self, rows: Rows) -> tuple[np.ndarray, ...]:
-        return *rows, self._scales, self._places, self._given.values, self._diagonal.weights
+    def _call(self, kernel: Any, rows: Rows, *more: np.ndarray) -> Any:
+        text = self._places, self._given.values
+        return kernel(*rows, self._scales, *text, self._diagonal.weights, *more)
 
     def _find_rows(self, first: int, last: int) -> Rows:
         occurrences = self._offsets[first : last + 1]
@@ -191,7 +191,7 @@ def _choose(
             chosen, highest = -1, table[-1] * NULL_PROBABILITY
             for n in range(size):
                 weight = table[np.uint32(text[first + n])] * priors[row + n + _ONE]
-                chosen = np.int64(n) if weight > highest else chosen
+                chosen = int(n) if weight > highest else chosen
                 highest = max(highest, weight)
             best[place] = chosen
 
@@ -206,7 +206,7 @@ def _in_text_order(
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _exp_digamma(x: float) -> float:
+def _exp_digamma(x: Any) -> Any:
     """Four steps of the recurrence, then the asymptotic series: within a millionth."""
     low, high = x * (x + 3), (x + 1) * (x + 2)
     shift = (2 * x + 3) * (low + high) / (low * high)

@@ -45,7 +45,8 @@ def extend(pairs: np.ndarray, learned: np.ndarray, own: np.ndarray) -> np.ndarra
 
 def _over_likeliest(pairs: np.ndarray, chances: np.ndarray) -> np.ndarray:
     highest = np.full((pairs.max() + 1, 2), np.finfo(float).tiny)
-    np.maximum.at(highest, (pairs, [0, 1]), chances)
+    for side in range(2):
+        np.maximum.at(highest[:, side], pairs[:, side], chances[:, side])
     return chances / highest[pairs, [0, 1]]
 
 

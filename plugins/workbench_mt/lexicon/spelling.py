@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench_mt.corpus.numbering import NEWLINE, Numbered, code_points
+from workbench_mt.corpus.numbering import MIXER, NEWLINE, Numbered, code_points
 from workbench_mt.corpus.ragged import Ragged
 
 _STEM_LETTERS = 4
@@ -54,8 +54,8 @@ def _stem(word: str) -> str:
 
 def _bigrams(words: Sequence[str]) -> np.ndarray:
     codes = code_points("\n" + "".join([f"{word}\n" for word in words])).astype(np.uint64)
-    mixed = (codes[:-1] << 21 | codes[1:]) * np.uint64(0x9E3779B97F4A7C15)
-    hashes = (mixed ^ mixed >> 32) * np.uint64(0x9E3779B97F4A7C15) >> 57
+    mixed = (codes[:-1] << 21 | codes[1:]) * MIXER
+    hashes = (mixed ^ mixed >> 32) * MIXER >> 57
     starts = np.flatnonzero(codes[:-1] == NEWLINE)
     bits = np.uint64(1) << hashes % 64
     halves = [np.bitwise_or.reduceat(bits * (hashes // 64 == half), starts) for half in range(2)]

@@ -15,12 +15,12 @@ def grow_diag_final_and(pairs: Pairs, forward: np.ndarray, reverse: np.ndarray) 
     Null is -1. Candidates are visited in the order of fast_align's `atools`.
     """
     size = pairs.lengths.max() + 2
-    offsets = [side.offsets for side in pairs.sides]
+    source, target = (side.offsets for side in pairs.sides)
 
     def write(lines: np.ndarray, links: np.ndarray, counts: np.ndarray) -> int:
         votes, has_link = np.zeros((size, size), np.uint8), np.zeros((2, size), np.bool_)
         scratch = votes, has_link, np.empty((2 * size, 2), np.int64)
-        return _symmetrize(lines, *offsets, forward, reverse, *scratch, links, counts)
+        return _symmetrize(lines, source, target, forward, reverse, *scratch, links, counts)
 
     return pairs.links(write, most=1)
 

@@ -72,9 +72,9 @@ class Counts:
         ]
         self.sides = tuple(map(_describe, pairs.sides, spellings, self._frequencies))
 
-        self._places, self._word_starts = find_occurrences(
-            *pairs.sides, self.starts, pairs.sides[1].lengths
-        )
+        source, target = pairs.sides
+        places = find_occurrences(source, target, self.starts, target.lengths)
+        self._places, self._word_starts = places
         stems = self._stems[0][: len(self._word_starts) - 1]
         self._stem_starts = np.flatnonzero(np.diff(stems, prepend=-1, append=-1))
 
@@ -170,7 +170,7 @@ def _count(
 def _emit(
     first: int,
     last: int,
-    sides: tuple[Side, Side],
+    sides: tuple[Side, ...],
     starts: np.ndarray,
     cells: np.ndarray,
     tokens: np.ndarray,
@@ -231,7 +231,7 @@ def _count_bits(bits: np.uint64) -> int:
 def _agree(
     first: int,
     last: int,
-    sides: tuple[Side, Side],
+    sides: tuple[Side, ...],
     starts: np.ndarray,
     grids: np.ndarray,
     inertia: float,
