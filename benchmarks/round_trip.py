@@ -1,4 +1,4 @@
-"""BLEU of each corpus's test references after a trip to subwords and back, with default settings."""
+"""BLEU of each corpus's references after a trip to subwords and back, with default settings."""
 
 import sys
 from contextlib import redirect_stdout

@@ -12,9 +12,14 @@ COUNTS = [("lower", 5), ("lowest", 4), ("newer", 3), ("学校", 3), ("a▁b", 2)
 SYNTAX = ["<s>", "</s>", "<unk>", "<mask>", "<0x41>", "[MASK]", "@@", "▁", "▅", "low", " "]
 
 
+def learn(counts, *arguments, **given):
+    words, numbers = zip(*counts, strict=True)
+    return Subwords.learn(words, np.array(numbers), *arguments, **given)
+
+
 @pytest.fixture(scope="module")
 def subwords():
-    return Subwords.learn(COUNTS, merges=12)
+    return learn(COUNTS, merges=12)
 
 
 def test_special_ids_are_fairseqs_and_then_the_mask(subwords):
@@ -23,9 +28,9 @@ def test_special_ids_are_fairseqs_and_then_the_mask(subwords):
 
 
 def test_each_merge_adds_one_subword_until_words_are_whole():
-    sizes = [len(Subwords.learn(COUNTS, merges).pieces) for merges in (0, 5)]
+    sizes = [len(learn(COUNTS, merges).pieces) for merges in (0, 5)]
     assert sizes[1] - sizes[0] == 5
-    assert Subwords.learn(COUNTS, 1000).encode(["lower", "学校"]).lengths.tolist() == [1, 1]
+    assert learn(COUNTS, 1000).encode(["lower", "学校"]).lengths.tolist() == [1, 1]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
@@ -46,7 +51,7 @@ def test_whatever_a_model_emits_decodes_to_clean_words(subwords):
 
 def test_rare_characters_leave_the_vocabulary_but_can_still_be_spelt():
     counts = [(chr(0x4E00 + index), 9 if index < 1100 else 1) for index in range(1200)]
-    subwords = Subwords.learn(counts, merges=0, min_character_count=8)
+    subwords = learn(counts, merges=0, min_character_count=8)
     common, rare = counts[1099][0], counts[1100][0]
     assert common in subwords.pieces
     assert rare not in subwords.pieces

@@ -12,6 +12,7 @@ from workbench_mt.corpus.numbering import Numbered
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon import hmm, ibm2, pairs, translation
 from workbench_mt.lexicon.align import MAX_WORDS, align, read_words
+from workbench_mt.lexicon.lanes import workspace
 from workbench_mt.lexicon.pairs import FORWARD, REVERSE, Pairs
 from workbench_mt.lexicon.spelling import fold_words
 from workbench_mt.lexicon.stages import ALIGN
@@ -170,7 +171,8 @@ def test_hmm_posteriors_equal_a_sum_over_every_alignment(direction):
     given, generated = lengths[0, direction], lengths[0, 1 - direction]
     grid, jumps = rng.random((generated + 1, given + 1), np.float32), rng.random(hmm._JUMPS)
     emissions, jump_counts = grid.T.astype(float), np.zeros(hmm._JUMPS)
-    work = np.full((6, 6, 6), np.nan, np.float32)
+    work = workspace(hmm._MATRICES, 6)
+    work[: hmm._ROWS] = np.nan
     hmm._forward_backward(lengths, direction, jumps, work, grid.reshape(-1), jump_counts)
 
     end, words = emissions.shape
@@ -191,7 +193,7 @@ def test_hmm_posteriors_equal_a_sum_over_every_alignment(direction):
 def test_exp_digamma_matches_known_values():
     euler = 0.5772156649015329
     for x, digamma in ((0.5, -euler - 2 * math.log(2)), (1.0, -euler), (3.0, 1.5 - euler)):
-        assert ibm2._exp_digamma(x) == pytest.approx(math.exp(digamma), rel=1e-6)
+        assert ibm2._exp_digamma(np.array([x])) == pytest.approx(math.exp(digamma), rel=1e-6)
 
 
 def test_symmetrising_grows_from_agreement_and_then_links_only_free_words():

@@ -49,8 +49,13 @@ def run(settings: PrepareSettings, context: Context) -> Mapping[str, Any]:
         training = [*parts["train"], *parts["mono"]]
         alphabetical = np.array(sorted(range(len(words)), key=words.__getitem__), np.int64)
         totals = np.sum([text.count_words(len(words)) for text in training], axis=0)
-        learned = ((words[word], totals[word]) for word in _by_frequency(totals, alphabetical))
-        subwords = Subwords.learn(learned, settings.merges, settings.min_character_count)
+        learned = _by_frequency(totals, alphabetical)
+        subwords = Subwords.learn(
+            [words[word] for word in learned.tolist()],
+            totals[learned],
+            settings.merges,
+            settings.min_character_count,
+        )
         spellings = subwords.encode(words, context.threads)
         for selection in dict.fromkeys(text.selection for text in training):
             selection.drop_long(spellings.lengths, settings.max_length)

@@ -8,7 +8,7 @@ import hashlib
 import io
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress
 
 import numpy as np
 
@@ -21,7 +21,7 @@ SPECIALS = 5
 WORD_START = "▁"
 
 _BYTES = 256
-_RESERVED = frozenset(WORD_START + "▅")  # sentencepiece's own marks
+_RESERVED = [ord(WORD_START), ord("▅")]  # sentencepiece's own marks
 _LONGEST_LEARNED_WORD = 200
 _LONGEST_SUBWORD = 48
 _MOST_LEARNED_WORDS = 1_000_000
@@ -42,23 +42,22 @@ class Subwords:
 
     @classmethod
     def learn(
-        cls, counts: Iterable[tuple[str, int]], merges: int, min_character_count: int = 1
+        cls, words: Sequence[str], counts: np.ndarray, merges: int, min_character_count: int = 1
     ) -> "Subwords":
         """Learn from words and their counts, commonest first. Small text may have fewer merges."""
         from sentencepiece import SentencePieceTrainer
 
-        common = islice(counts, _MOST_LEARNED_WORDS)
-        short = [entry for entry in common if len(entry[0]) <= _LONGEST_LEARNED_WORD] or [(".", 1)]
-        in_bytes = _RESERVED | _rare_characters(short, min_character_count)
-        usable = [entry for entry in short if in_bytes.isdisjoint(entry[0])] or [(".", 1)]
-        alphabet = set("".join([WORD_START, *(word for word, _ in usable)]))
+        words, counts = words[:_MOST_LEARNED_WORDS], counts[:_MOST_LEARNED_WORDS]
+        is_usable, alphabet = _choose_words(words, counts, min_character_count)
+        entries = compress(zip(words, counts.tolist(), strict=True), is_usable.tolist())
+        usable = entries if alphabet else [(".", 1)]
         model = io.BytesIO()
         SentencePieceTrainer.train(
             sentence_iterator=(f"{word}\t{count}" for word, count in usable),
             input_format="tsv",
             model_writer=model,
             model_type="bpe",
-            vocab_size=SPECIALS + _BYTES + len(alphabet) + merges,
+            vocab_size=SPECIALS + _BYTES + len(WORD_START) + (alphabet or 1) + merges,
             hard_vocab_limit=False,
             character_coverage=1.0,
             byte_fallback=True,
@@ -108,10 +107,17 @@ class Subwords:
         ]
 
 
-def _rare_characters(counts: Sequence[tuple[str, int]], min_count: int) -> set[str]:
-    words, frequencies = zip(*counts, strict=True)
-    codes = np.frombuffer("".join(words).encode("utf-32-le"), np.uint32)
-    weights = np.repeat(frequencies, list(map(len, words)))
-    seen = np.bincount(codes, weights)
-    rest = np.argsort(-seen, kind="stable")[_COMMON_CHARACTERS : np.count_nonzero(seen)]
-    return set(map(chr, rest[seen[rest] < min_count].tolist()))
+def _choose_words(
+    words: Sequence[str], counts: np.ndarray, min_count: int
+) -> tuple[np.ndarray, int]:
+    """Which words are short and have no character to be spelt in bytes; their alphabet's size."""
+    codes = np.frombuffer("\n".join([*words, ""]).encode("utf-32-le"), np.uint32)
+    is_end = codes == ord("\n")
+    lengths = np.diff(np.flatnonzero(is_end), prepend=-1) - 1
+    codes, is_short = codes[~is_end], lengths <= _LONGEST_LEARNED_WORD
+    seen = np.bincount(codes, np.repeat(counts * is_short, lengths), 1 + max(_RESERVED))
+    in_bytes = seen < min_count
+    in_bytes[np.argsort(-seen, kind="stable")[:_COMMON_CHARACTERS]] = False
+    in_bytes[_RESERVED] = True
+    is_usable = is_short & (Ragged.from_lengths(codes, lengths).sum_rows(in_bytes) == 0)
+    return is_usable, int(np.count_nonzero(np.bincount(codes[np.repeat(is_usable, lengths)])))

@@ -15,6 +15,7 @@ import numpy as np
 from numba import njit
 
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.lexicon.lanes import add_product, workspace
 from workbench_mt.lexicon.pairs import DIRECTIONS, Pairs
 from workbench_mt.lexicon.spelling import Spellings
 from workbench_mt.lexicon.translation import POSTERIOR, Counts
@@ -32,6 +33,12 @@ _REACH = 7
 _JUMPS = 2 * _REACH + 1
 _BATCH_CELLS = 1 << 16
 
+# The workspace. `_MOVES` is (N + 1, N + 2), from a position to another or to the end, and `_BACK`
+# is its transpose. `_USED` times `_MOVES` is how often each move was made. The next three are
+# (M + 1, N + 1). `_ROWS` holds single vectors.
+_MOVES, _BACK, _USED, _LINKED, _REACHED, _ONWARD, _ROWS, _MATRICES = range(8)
+_ZEROS, _SUMS, _AFTER, _STAYS, _ENDS = range(5)
+
 
 def align(pairs: Pairs, spellings: list[Spellings], progress: Callable[[float], None]) -> Ragged:
     """Train, and return the links of each line whose two posteriors have a high product."""
@@ -42,10 +49,10 @@ def align(pairs: Pairs, spellings: list[Spellings], progress: Callable[[float], 
     def infer(batch: tuple[int, int], jumps: np.ndarray | None, inertia: float) -> np.ndarray:
         lengths, grids = pairs.lengths[slice(*batch)], counts.emissions(*batch)
         jump_counts, size = np.zeros((2, _JUMPS)), lengths.max() + 2
-        work = np.empty((6, size, size), np.float32)
+        work = workspace(_MATRICES, size)
         for d in DIRECTIONS:
             if jumps is None:
-                _near_diagonal(lengths, d, work[0], grids[d])
+                _near_diagonal(lengths, d, work[_MOVES], grids[d])
             else:
                 _forward_backward(lengths, d, jumps[d], work, grids[d], jump_counts[d])
         counts.believe(*batch, grids, inertia)
@@ -104,57 +111,61 @@ def _forward_backward(
     jump_counts: np.ndarray,
 ) -> None:
     """Turn the grids' translation probabilities into posteriors, and count the jumps taken."""
-    moves, used = work[0], work[1]  # (N + 1, N + 2): from a position to another, or to the end
-    emit, linked, reached = work[2], work[3], work[4]  # (M + 1, N + 1)
-    after, onward = work[5, 0], work[5, 1]  # (N + 1)
-    start, zero = 0, np.float32(0)
+    moves, used, linked, reached = work[_MOVES], work[_USED], work[_LINKED], work[_REACHED]
+    onward, sums, after, stays = (
+        work[_ONWARD],
+        work[_ROWS, _SUMS],
+        work[_ROWS, _AFTER],
+        work[_ROWS, _STAYS],
+    )
+    ends, start = work[_ROWS, _ENDS], 0
     for pair in range(len(lengths)):
         given, generated = lengths[pair, direction], lengths[pair, 1 - direction]
         states = given + 1
         if pair == 0 or given != lengths[pair - 1, direction]:
-            _fill_moves(jumps, states, moves, used)
+            _fill_moves(jumps, states, work)
 
         # Forward. `linked` ends in a link to n; `reached` is at n, by a link or by staying.
         for n in range(states):
             reached[0, n] = n == 0
-        for m in range(1, generated + 1):
+        for m in range(generated):
+            add_product(
+                work, (_ROWS, _SUMS), (_ROWS, _ZEROS), (_REACHED, m, False), _MOVES, states, states
+            )
+            row = start + (m + 1) * states
+            total = stay = grids[row] * np.float32(_NULL_ODDS)
             for n in range(states):
-                emit[m, n] = grids[np.uint64(start + m * states + n)]
-                linked[m, n] = 0.0
-            emit[m, 0] *= _NULL_ODDS
-            for k in range(states):
-                weight = reached[m - 1, k]
-                for n in range(states):
-                    linked[m, n] += weight * moves[k, n]
-            total = emit[m, 0]
+                total += sums[n] * grids[np.uint64(row + n)]
+            scale = np.float32(1) / total
+            stays[m] = stay = stay * scale
             for n in range(states):
-                total += linked[m, n] * emit[m, n]
-            scale = np.float32(1 / total)
-            for n in range(states):
-                emit[m, n] *= scale
-                linked[m, n] *= emit[m, n]
-                reached[m, n] = linked[m, n] + reached[m - 1, n] * emit[m, 0]
+                onward[m, n] = emitted = grids[np.uint64(row + n)] * scale
+                linked[m, n] = link = sums[n] * emitted
+                reached[m + 1, n] = link + reached[m, n] * stay
 
         # Backward. `after` is the probability of the remaining words, given the position.
-        total = zero
+        total = np.float32(0)
         for k in range(states):
             total += reached[generated, k] * moves[k, states]
         for k in range(states):
             after[k] = moves[k, states] / total
-            used[k, states] += reached[generated, k] / total
-        for m in range(generated, 0, -1):
+            ends[k] += reached[generated, k] / total
+        for m in range(generated - 1, -1, -1):
             for n in range(states):
-                grids[np.uint64(start + m * states + n)] = linked[m, n] * after[n]
-                onward[n] = emit[m, n] * after[n]
-            for k in range(states):
-                total, weight = zero, reached[m - 1, k]
-                for n in range(states):
-                    total += moves[k, n] * onward[n]
-                    used[k, n] += weight * onward[n]
-                after[k] = total + emit[m, 0] * after[k]
+                grids[np.uint64(start + (m + 1) * states + n)] = linked[m, n] * after[n]
+                onward[m, n] *= after[n]
+                after[n] *= stays[m]
+            add_product(
+                work, (_ROWS, _AFTER), (_ROWS, _AFTER), (_ONWARD, m, False), _BACK, states, states
+            )
+        for k in range(states):
+            add_product(
+                work, (_USED, k), (_USED, k), (_REACHED, k, True), _ONWARD, generated, states
+            )
 
         if pair + 1 == len(lengths) or given != lengths[pair + 1, direction]:
             for k in range(states):
+                used[k, states] = ends[k]
                 for n in range(1, states + 1):
                     jump = min(max(n - k, -_REACH), _REACH) + _REACH
                     jump_counts[jump] += used[k, n] * moves[k, n]
@@ -162,20 +173,21 @@ def _forward_backward(
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _fill_moves(jumps: np.ndarray, states: int, moves: np.ndarray, used: np.ndarray) -> None:
+def _fill_moves(jumps: np.ndarray, states: int, work: np.ndarray) -> None:
+    moves = work[_MOVES]
     for k in range(states):
-        total = 0.0
+        total = moves[k, 0] = work[_BACK, 0, k] = work[_ROWS, _ENDS, k] = 0.0
         for n in range(1, states + 1):
             weight = jumps[min(max(n - k, -_REACH), _REACH) + _REACH]
             if n - k >= _REACH:
                 weight /= states - k - _REACH + 1
             elif k - n >= _REACH:
                 weight /= k - _REACH
-            moves[k, n], used[k, n] = weight, 0.0
+            moves[k, n], work[_USED, k, n] = weight, 0.0
             total += weight
         for n in range(1, states + 1):
             moves[k, n] /= total
-        moves[k, 0] = used[k, 0] = 0.0
+            work[_BACK, n, k] = moves[k, n]
 
 
 @njit(cache=True, nogil=True)

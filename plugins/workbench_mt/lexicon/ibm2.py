@@ -29,6 +29,8 @@ from workbench_mt.prefetch import prefetch
 
 _UPDATES = 4  # The fifth iteration only writes links.
 _DIRICHLET = 0.01
+_CACHED_NUMBERS = 1 << 15
+_PROBABILITY, _COUNT = range(2)
 _ONE = np.uint32(1)  # Unsigned indices spare numba its test for negative ones.
 
 
@@ -73,13 +75,15 @@ class _Model:
 
     def expect(self, rows: Rows) -> tuple[np.ndarray, float]:
         """Update some rows; return their sums by given word, and their links' negated distances."""
-        table, counts, totals = np.zeros((3, len(self._scales)))
-        return totals, self._call(_expect, rows, table, counts, np.empty(self._longest), totals)
+        table, totals = np.zeros((len(self._scales), 2)), np.zeros(len(self._scales))
+        feature = self._call(_expect, rows, table, np.empty(self._longest), totals)
+        _exp_digamma(rows.weights)
+        return totals, feature
 
     def maximize(self, expected: list[tuple[np.ndarray, float]], tunes: bool) -> None:
         totals = np.sum([totals for totals, _ in expected], axis=0)
         require_finite(totals)
-        self._scales = 1 / _exp_digamma.py_func(np.maximum(totals, _DIRICHLET))
+        self._scales = 1 / _exp_digamma(np.maximum(totals, _DIRICHLET))
         if tunes:
             self._diagonal.tune(sum(feature for _, feature in expected))
 
@@ -139,34 +143,34 @@ def _expect(
     text: np.ndarray,
     priors: np.ndarray,
     table: np.ndarray,
-    counts: np.ndarray,
     joint: np.ndarray,
     totals: np.ndarray,
 ) -> float:
+    """Replace the weights by expected counts, prior included."""
     feature, null = 0.0, len(table) - 1
     for word in range(len(occurrences) - 1):
         for entry in range(offsets[word], offsets[word + 1]):
-            table[given[entry]] = weights[entry] * scales[given[entry]]
-        unlinked = table[null] * NULL_PROBABILITY
+            table[given[entry], _PROBABILITY] = weights[entry] * scales[given[entry]]
+        unlinked = table[null, _PROBABILITY] * NULL_PROBABILITY
         for place in range(occurrences[word], occurrences[word + 1]):
             first, size, row = visit(places, place, text, priors)
             total, distance, away, step = unlinked + 1e-300, 0.0, -priors[row], 1 / size
             for n in range(size):
-                weight = table[np.uint32(text[first + n])] * priors[row + n + _ONE]
+                weight = table[np.uint32(text[first + n]), _PROBABILITY] * priors[row + n + _ONE]
                 joint[n] = weight
                 total += weight
                 away += step
                 distance += weight * abs(away)
             scale = 1 / total
             feature -= distance * scale
-            counts[null] += unlinked * scale
+            table[null, _COUNT] += unlinked * scale
             for n in range(size):
-                counts[np.uint32(text[first + n])] += joint[n] * scale
+                table[np.uint32(text[first + n]), _COUNT] += joint[n] * scale
         for entry in range(offsets[word], offsets[word + 1]):
-            count = counts[given[entry]] + _DIRICHLET
-            counts[given[entry]] = 0.0
+            count = table[given[entry], _COUNT] + _DIRICHLET
+            table[given[entry], _COUNT] = 0.0
             totals[given[entry]] += count
-            weights[entry] = _exp_digamma(count)
+            weights[entry] = count
     return feature
 
 
@@ -205,10 +209,21 @@ def _in_text_order(
         free[word] += 1
 
 
+def _exp_digamma(numbers: np.ndarray) -> np.ndarray:
+    """In place. The exponential is left to numpy, which has it in SIMD."""
+    for start in range(0, len(numbers), _CACHED_NUMBERS):
+        piece = numbers[start : start + _CACHED_NUMBERS]
+        exponents = np.empty_like(piece)
+        _digamma_series(piece, exponents)
+        piece *= np.exp(exponents, out=exponents)
+    return numbers
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
-def _exp_digamma(x: Any) -> Any:
+def _digamma_series(numbers: np.ndarray, exponents: np.ndarray) -> None:
     """Four steps of the recurrence, then the asymptotic series: within a millionth."""
-    low, high = x * (x + 3), (x + 1) * (x + 2)
-    shift = (2 * x + 3) * (low + high) / (low * high)
-    y = 1 / (x + 3.5)
-    return (x + 3.5 + y * (1 / 24 - y * y * 37 / 5760)) * np.exp(-shift)
+    for at in range(len(numbers)):
+        x = numbers[at]
+        low, high, y = x * (x + 3), (x + 1) * (x + 2), 1 / (x + 3.5)
+        exponents[at] = -(2 * x + 3) * (low + high) / (low * high)
+        numbers[at] = x + 3.5 + y * (1 / 24 - y * y * (37 / 5760))

@@ -26,7 +26,9 @@ class Spellings(NamedTuple):
 
 def fold_words(side: Numbered) -> tuple[Ragged, Spellings]:
     """The text as ids of caseless words, and the spellings of those."""
-    used = np.flatnonzero(np.bincount(side.text.values))
+    counts = np.bincount(side.text.values)
+    used = np.flatnonzero(counts)
+    used = used[np.argsort(counts[used], kind="stable")]
     lowered = [side.words[word].casefold() for word in used.tolist()]
     distinct = list(dict.fromkeys(lowered))
     bare = [_without_accents(word) for word in distinct]
@@ -34,7 +36,7 @@ def fold_words(side: Numbered) -> tuple[Ragged, Spellings]:
     stems = np.array([stem_ids.setdefault(_stem(word), len(stem_ids)) for word in bare], np.int32)
     order = np.argsort(stems, kind="stable")
     ids = {distinct[word]: number for number, word in enumerate(order.tolist())}
-    renumber = np.zeros(used[-1] + 1, np.int32)
+    renumber = np.zeros(len(counts), np.int32)
     renumber[used] = [ids[word] for word in lowered]
     return Ragged(renumber[side.text.values], side.text.offsets), Spellings(
         stems[order], _bigrams(bare)[order]

@@ -82,8 +82,9 @@ class Counts:
         """(2, cells): the grids of a range of pairs, filled with translation probabilities."""
         lengths = self._pairs.lengths[first:last]
         grids = np.empty((2, (lengths + 1).prod(axis=1).sum()), np.float32)
-        tokens = np.empty((2, lengths.max(), 2), np.float32)
-        _emit(first, last, self.sides, self.starts, self.cells, tokens, grids)
+        tokens = np.empty((2, lengths.max(), 8), np.float32)
+        spelt = np.empty((2, lengths.max(), 2), np.uint64)
+        _emit(first, last, self.sides, self.starts, self.cells, tokens, spelt, grids)
         return grids
 
     def believe(self, first: int, last: int, posteriors: np.ndarray, inertia: float) -> None:
@@ -142,27 +143,29 @@ def _count(
 
     `owners` says whose sum an entry holds, which saves clearing it.
     """
+    by_word, by_stem = sums[0], sums[1]
     for stem in range(len(stem_starts) - 1):
         for word in range(stem_starts[stem], stem_starts[stem + 1]):
             for place in range(word_starts[word], word_starts[word + 1]):
                 first, size, row = visit(places, place, target, cells)
                 for j in range(size):
-                    posterior = cells[row + j, POSTERIOR]
-                    other = np.uint32(target[first + j])
-                    sums[0, other] = sums[0, other] * (owners[0, other] == word) + posterior
+                    posterior, other = cells[row + j, POSTERIOR], np.uint32(target[first + j])
+                    by_word[other] = by_word[other] * (owners[0, other] == word) + posterior
                     owners[0, other] = word
                     other = np.uint32(stems[other])
-                    sums[1, other] = sums[1, other] * (owners[1, other] == stem) + posterior
+                    by_stem[other] = by_stem[other] * (owners[1, other] == stem) + posterior
                     owners[1, other] = stem
             for place in range(word_starts[word], word_starts[word + 1]):
                 first, size, row = visit(places, place, target, cells)
                 for j in range(size):
-                    total = sums[0, np.uint32(target[first + j])]
-                    cells[row + j, WORD_COUNT] = total - cells[row + j, POSTERIOR]
-        for place in range(word_starts[stem_starts[stem]], word_starts[stem_starts[stem + 1]]):
+                    posterior, other = cells[row + j, POSTERIOR], np.uint32(target[first + j])
+                    cells[row + j, WORD_COUNT] = by_word[other] - posterior
+                    cells[row + j, STEM_COUNT] = by_stem[np.uint32(stems[other])] - posterior
+        # Only the stem's last word, which is its commonest, has seen the finished sums.
+        for place in range(word_starts[stem_starts[stem]], word_starts[stem_starts[stem + 1] - 1]):
             first, size, row = visit(places, place, target, cells)
             for j in range(size):
-                total = sums[1, np.uint32(stems[np.uint32(target[first + j])])]
+                total = by_stem[np.uint32(stems[np.uint32(target[first + j])])]
                 cells[row + j, STEM_COUNT] = total - cells[row + j, POSTERIOR]
 
 
@@ -174,46 +177,54 @@ def _emit(
     starts: np.ndarray,
     cells: np.ndarray,
     tokens: np.ndarray,
+    spelt: np.ndarray,
     grids: np.ndarray,
 ) -> None:
+    """`tokens` takes the facts of a pair's words, with factors in place of the counts of links."""
     source, target = sides
-    grid = 0
+    grid, one, prior = 0, np.float32(1), np.float32(_PRIOR)
     for pair in range(first, last):
         rows = source.offsets[pair + 1] - source.offsets[pair]
         columns = target.offsets[pair + 1] - target.offsets[pair]
         for index in range(2):
-            values, offsets, linked, facts, _ = sides[index]
+            values, offsets, linked, facts, bigrams = sides[index]
             size, width = (columns, rows + 1) if index else (rows, columns + 1)
             for n in range(size):
                 word, own = values[offsets[pair] + n], linked[offsets[pair] + n]
-                scale = 1 / (max(facts[word, _LINKS] - own, 0) + _PRIOR)
-                tokens[index, n, 0] = scale
-                tokens[index, n, 1] = scale * _PRIOR / (facts[word, _STEM_LINKS] - own + _PRIOR)
+                scale = one / (facts[word, _LINKS] - own + prior)
+                tokens[index, n, _LINKS] = scale
+                tokens[index, n, _STEM_LINKS] = (
+                    scale * prior / (facts[word, _STEM_LINKS] - own + prior)
+                )
+                for fact in (_IN_STEM, _ALIKE, _BASE, _BIGRAMS):
+                    tokens[index, n, fact] = facts[word, fact]
+                spelt[index, n, 0], spelt[index, n, 1] = bigrams[word, 0], bigrams[word, 1]
                 nulls = max(facts[word, _NULLS] - (1 - own), 0) + facts[word, _BASE]
                 grids[1 - index, grid + (n + 1) * width] = nulls * facts[word, _NULL_SCALE]
 
         for i in range(rows):
-            word = np.uint32(source.values[source.offsets[pair] + i])
-            row = starts[pair] + i * columns
+            row, low, high = starts[pair] + i * columns, spelt[0, i, 0], spelt[0, i, 1]
+            scale, stem_scale = tokens[0, i, _LINKS], tokens[0, i, _STEM_LINKS]
+            in_stem, own_base = tokens[0, i, _IN_STEM], tokens[0, i, _BASE]
             for j in range(columns):
-                other = np.uint32(target.values[np.uint64(target.offsets[pair] + j)])
-                low = source.bigrams[word, 0] & target.bigrams[other, 0]
-                high = source.bigrams[word, 1] & target.bigrams[other, 1]
-                shared = _count_bits(low) + _count_bits(high)
-                dice = 2 * shared / (source.facts[word, _BIGRAMS] + target.facts[other, _BIGRAMS])
-                likeness = dice**3 * ((shared > 1) & (dice >= _LEAST_LIKENESS))
+                base, other_base = own_base, tokens[1, j, _BASE]
+                shared = _count_bits(low & spelt[1, j, 0]) + _count_bits(high & spelt[1, j, 1])
+                both = tokens[0, i, _BIGRAMS] + tokens[1, j, _BIGRAMS]
+                if (shared > 1) & (2 * shared >= _LEAST_LIKENESS * both):
+                    likeness = (np.float32(2 * shared) / both) ** 3
+                    base += np.float32(likeness * tokens[0, i, _ALIKE])
+                    other_base += np.float32(likeness * tokens[1, j, _ALIKE])
                 words = cells[np.uint64(row + j), WORD_COUNT]
                 stems = cells[np.uint64(row + j), STEM_COUNT]
 
-                base = target.facts[other, _BASE] + likeness * target.facts[other, _ALIKE]
-                backed = stems * target.facts[other, _IN_STEM] + _PRIOR * base
+                backed = stems * tokens[1, j, _IN_STEM] + prior * other_base
                 at = np.uint64(grid + (j + 1) * (rows + 1) + i + 1)
-                grids[FORWARD, at] = words * tokens[0, i, 0] + backed * tokens[0, i, 1]
-
-                base = source.facts[word, _BASE] + likeness * source.facts[word, _ALIKE]
-                backed = stems * source.facts[word, _IN_STEM] + _PRIOR * base
+                grids[FORWARD, at] = words * scale + backed * stem_scale
+                backed = stems * in_stem + prior * base
                 at = np.uint64(grid + (i + 1) * (columns + 1) + j + 1)
-                grids[REVERSE, at] = words * tokens[1, j, 0] + backed * tokens[1, j, 1]
+                grids[REVERSE, at] = (
+                    words * tokens[1, j, _LINKS] + backed * tokens[1, j, _STEM_LINKS]
+                )
         grid += (rows + 1) * (columns + 1)
 
 
