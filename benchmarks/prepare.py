@@ -1,6 +1,6 @@
 """`workbench prepare` beside sacremoses, jieba and subword-nmt, and at the paper's size.
 
-Usage: python benchmarks/prepare.py [peers] [scale]; by default both.
+Usage: python benchmarks/prepare.py [peers] [scale] [agreement]; by default all three.
 
 The Uyghur-Chinese data is enlarged by joining the start of one line to the end of another. One
 join in five falls inside words, so that the vocabulary keeps growing as that of real text does.
@@ -169,6 +169,7 @@ def main(parts: list[str]) -> None:
             enlarge(folder, 100_000, 800_000)
             taken = sorted(ours(folder, 8000) for _ in range(3))[1]
             print(f"  {peers(folder, 8000) / taken:.1f} times as fast")
+        if "agreement" in parts:
             agreement()
         for share in (0.25, 0.5, 1) if "scale" in parts else ():
             pairs, mono = int(170_000 * share), int(10_000_000 * share)
@@ -178,4 +179,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["peers", "scale"])
+    main(sys.argv[1:] or ["peers", "scale", "agreement"])

@@ -10,11 +10,9 @@ from numba.extending import intrinsic
 
 def _type_prefetch(typing_context: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        fields = context.make_array(signature.args[0])(context, builder, arguments[0])
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         index = context.cast(builder, arguments[1], signature.args[1], types.int64)
-        if signature.args[0].ndim == 2:
-            index = builder.mul(index, builder.extract_value(fields.shape, 1))
-        address = builder.bitcast(builder.gep(fields.data, [index]), cgutils.voidptr_t)
+        address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         read, keep, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))

@@ -158,10 +158,11 @@ def test_each_link_is_left_out_of_its_own_counts():
     words = np.array([(e, f) for n in range(30) for e in source.row(n) for f in target.row(n)])
     stems = np.stack([spellings[side].stems[words[:, side]] for side in range(2)], axis=1)
     assert len(np.unique(stems)) == 3
-    own = counts.cells[:, translation.POSTERIOR]
-    for column, keys in ((translation.WORD_COUNT, words), (translation.STEM_COUNT, stems)):
+    own = counts.cells["posterior"]
+    for column, keys in (("words", words), ("stems", stems)):
         is_same = (keys[:, None] == keys).all(axis=2)
-        np.testing.assert_allclose(counts.cells[:, column], is_same @ own - own, atol=1e-4)
+        stored = (counts.cells[column].astype(np.uint32) << 16).view(np.float32)
+        np.testing.assert_allclose(stored, is_same @ own - own, rtol=0.005, atol=1e-4)
 
 
 @pytest.mark.parametrize("direction", [FORWARD, REVERSE])

@@ -18,7 +18,7 @@ from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon.lanes import add_product, workspace
 from workbench_mt.lexicon.pairs import DIRECTIONS, Pairs
 from workbench_mt.lexicon.spelling import Spellings
-from workbench_mt.lexicon.translation import POSTERIOR, Counts
+from workbench_mt.lexicon.translation import Counts
 
 _DIAGONAL_ROUNDS = 3
 _HMM_ROUNDS = 4
@@ -202,7 +202,7 @@ def _write_links(
     stored = 0
     for line, pair in enumerate(lines):
         for cell in range(starts[pair], starts[pair + 1] if pair >= 0 else 0):
-            if cells[cell, POSTERIOR] > _THRESHOLD:
+            if cells[cell]["posterior"] > _THRESHOLD:
                 links[stored, 0], links[stored, 1] = divmod(cell - starts[pair], lengths[pair, 1])
                 stored += 1
                 counts[line] += 1

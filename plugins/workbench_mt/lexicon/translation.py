@@ -33,14 +33,13 @@ from workbench_mt.lexicon.pairs import (
 )
 from workbench_mt.lexicon.spelling import Spellings
 
-POSTERIOR, WORD_COUNT, STEM_COUNT = range(3)
-"""A cell's columns: the belief in its link, and the other links of its words and of its stems."""
-
-_CELL_BYTES = 12
+_CELL = np.dtype([("posterior", np.float32), ("words", np.uint16), ("stems", np.uint16)])
+"""The belief in a link; and, in bfloat16, the other links of its two words and of its two stems."""
 _PRIOR = 6.0
 _LIKENESS = 0.15
 _LEAST_LIKENESS = 0.4
 _COMMON = 0.001
+_TINY = 1e-30
 
 _LINKS, _STEM_LINKS, _NULLS, _NULL_SCALE, _IN_STEM, _ALIKE, _BASE, _BIGRAMS = range(8)
 
@@ -64,8 +63,9 @@ class Counts:
         self._pairs = pairs
         self._stems = [known.stems for known in spellings]
         self.starts = np.append(0, np.cumsum(pairs.lengths.prod(axis=1)))
-        require_room(self.starts[-1], _CELL_BYTES, "use ibm2, which needs far less")
-        self.cells = np.zeros((self.starts[-1], 3), np.float32)
+        require_room(self.starts[-1], _CELL.itemsize, "use ibm2, which needs far less")
+        self.cells = np.empty(self.starts[-1], _CELL)
+        pairs.map(lambda piece: piece.fill(0), np.array_split(self.cells.view(np.int64), 16))
         self._frequencies = [
             np.bincount(text.values, minlength=len(stems))
             for text, stems in zip(pairs.sides, self._stems, strict=True)
@@ -77,6 +77,8 @@ class Counts:
         self._places, self._word_starts = places
         stems = self._stems[0][: len(self._word_starts) - 1]
         self._stem_starts = np.flatnonzero(np.diff(stems, prepend=-1, append=-1))
+        met = np.minimum(np.diff(self._word_starts) * target.lengths.max(), len(self._stems[1]))
+        self._most_met = int(np.bincount(stems, met).max())
 
     def emissions(self, first: int, last: int) -> np.ndarray:
         """(2, cells): the grids of a range of pairs, filled with translation probabilities."""
@@ -108,10 +110,9 @@ class Counts:
 
     def _count_pairs(self, share: tuple[int, int]) -> None:
         stem_starts, target = self._stem_starts[share[0] : share[1] + 1], self._pairs.sides[1]
-        scratch = (
-            np.zeros((2, len(self._stems[1]))),
-            np.full((2, len(self._stems[1])), -1, np.int32),
-        )
+        words = len(self._stems[1])
+        met = np.empty(self._most_met + 1, np.uint32)  # Pages that stay unused cost nothing.
+        scratch = np.zeros((words, 2)), np.zeros(words), met
         text = self._places, target.values, self._stems[1]
         _count(stem_starts, self._word_starts, *text, *scratch, self.cells)
 
@@ -135,38 +136,45 @@ def _count(
     places: np.ndarray,
     target: np.ndarray,
     stems: np.ndarray,
-    sums: np.ndarray,
-    owners: np.ndarray,
+    by_word: np.ndarray,
+    by_stem: np.ndarray,
+    met: np.ndarray,
     cells: np.ndarray,
 ) -> None:
-    """Sum each source word's rows and hand the sums back; then the same for each source stem.
+    """Sum each source word's rows by target word, and hand the sums back; likewise for stems.
 
-    `owners` says whose sum an entry holds, which saves clearing it.
+    `met` lists the target words that each word of the stem has met, by which sums are cleared.
     """
-    by_word, by_stem = sums[0], sums[1]
     for stem in range(len(stem_starts) - 1):
+        found = 0
         for word in range(stem_starts[stem], stem_starts[stem + 1]):
+            before = found
             for place in range(word_starts[word], word_starts[word + 1]):
                 first, size, row = visit(places, place, target, cells)
                 for j in range(size):
-                    posterior, other = cells[row + j, POSTERIOR], np.uint32(target[first + j])
-                    by_word[other] = by_word[other] * (owners[0, other] == word) + posterior
-                    owners[0, other] = word
-                    other = np.uint32(stems[other])
-                    by_stem[other] = by_stem[other] * (owners[1, other] == stem) + posterior
-                    owners[1, other] = stem
+                    other = met[np.uint64(found)] = np.uint32(target[first + j])
+                    found += by_word[other, 0] == 0
+                    by_word[other, 0] += cells[row + j]["posterior"] + _TINY
+            for at in range(before, found):
+                by_stem[stems[met[at]]] += by_word[met[at], 0]
+            for at in range(before, found):
+                by_word[met[at], 1] = by_stem[stems[met[at]]]
             for place in range(word_starts[word], word_starts[word + 1]):
                 first, size, row = visit(places, place, target, cells)
                 for j in range(size):
-                    posterior, other = cells[row + j, POSTERIOR], np.uint32(target[first + j])
-                    cells[row + j, WORD_COUNT] = by_word[other] - posterior
-                    cells[row + j, STEM_COUNT] = by_stem[np.uint32(stems[other])] - posterior
+                    posterior, other = cells[row + j]["posterior"], np.uint32(target[first + j])
+                    cells[row + j]["words"] = _to_bfloat(by_word[other, 0] - posterior)
+                    cells[row + j]["stems"] = _to_bfloat(by_word[other, 1] - posterior)
+            for at in range(before, found):
+                by_word[met[at], 0] = 0
         # Only the stem's last word, which is its commonest, has seen the finished sums.
         for place in range(word_starts[stem_starts[stem]], word_starts[stem_starts[stem + 1] - 1]):
             first, size, row = visit(places, place, target, cells)
             for j in range(size):
                 total = by_stem[np.uint32(stems[np.uint32(target[first + j])])]
-                cells[row + j, STEM_COUNT] = total - cells[row + j, POSTERIOR]
+                cells[row + j]["stems"] = _to_bfloat(total - cells[row + j]["posterior"])
+        for at in range(found):
+            by_stem[stems[met[at]]] = 0
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
@@ -214,8 +222,8 @@ def _emit(
                     likeness = (np.float32(2 * shared) / both) ** 3
                     base += np.float32(likeness * tokens[0, i, _ALIKE])
                     other_base += np.float32(likeness * tokens[1, j, _ALIKE])
-                words = cells[np.uint64(row + j), WORD_COUNT]
-                stems = cells[np.uint64(row + j), STEM_COUNT]
+                words = _from_bfloat(cells[np.uint64(row + j)]["words"])
+                stems = _from_bfloat(cells[np.uint64(row + j)]["stems"])
 
                 backed = stems * tokens[1, j, _IN_STEM] + prior * other_base
                 at = np.uint64(grid + (j + 1) * (rows + 1) + i + 1)
@@ -226,6 +234,16 @@ def _emit(
                     words * tokens[1, j, _LINKS] + backed * tokens[1, j, _STEM_LINKS]
                 )
         grid += (rows + 1) * (columns + 1)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _to_bfloat(number: float) -> np.uint16:
+    return np.uint16((np.float32(number).view(np.uint32) + 0x8000) >> 16)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _from_bfloat(bits: np.uint16) -> np.float32:
+    return np.uint32(bits << 16).view(np.float32)
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -261,8 +279,8 @@ def _agree(
                 forward = grids[FORWARD, np.uint64(grid + (j + 1) * (rows + 1) + i + 1)]
                 reverse = grids[REVERSE, np.uint64(grid + (i + 1) * (columns + 1) + j + 1)]
                 cell = np.uint64(starts[pair] + i * columns + j)
-                posterior = inertia * cells[cell, POSTERIOR] + (1 - inertia) * forward * reverse
-                cells[cell, POSTERIOR] = posterior
+                posterior = inertia * cells[cell]["posterior"] + (1 - inertia) * forward * reverse
+                cells[cell]["posterior"] = posterior
                 target.linked[np.uint64(target.offsets[pair] + j)] += posterior
                 total += posterior
             source.linked[source.offsets[pair] + i] = total
