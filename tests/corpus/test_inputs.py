@@ -57,6 +57,7 @@ FORMS = {
     "pipes": {"a.txt": table("{} ||| {}")},
     "pipes and tabs": {"a.txt": table("{}\t|||\t{}\r")},
     "a header": {"a": ["\ufeffSource\tTarget", *table("{}\t{}\t"), ""]},
+    "a title": {"a": ["My corpus\t", "", "UG\tZH", *table("{}\t{}")]},
     "a header's order": {"a": ["", "id\tzh\tug", *table("7\t{1}\t{0}")]},
     "quoted if need be": {
         "a": table("{}\t{}", [[quoted(c) if '"' in c else c for c in p] for p in PAIRS])
@@ -92,6 +93,7 @@ def test_uyghur_from_the_web_differs_only_in_its_references(tmp_path, clean):
         ({"a.ug": UG}, "neither a tab nor"),
         ({"a.csv": table("{},{}")}, "neither a tab nor"),
         ({"a": ["My corpus", *table("{}\t{}")]}, "line 1, has 1 column, not 2"),
+        ({"a": ["ug\tzh", *table("{}\t{}"), '"a\tb"\tc']}, "line 124, has 3 columns"),
         ({"a": table("{}\t{}\t0.9")}, "line 1, has 3 columns.*--columns"),
         ({"a": [*table("{} ||| {}"), "a ||| b ||| c"]}, "line 123, has 3 columns"),
         ({"a": table("{}\t{}"), "b": table("{}\t{}")}, "--format aligned or --format table"),

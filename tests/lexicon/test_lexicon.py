@@ -158,7 +158,7 @@ def test_awkward_words_survive_our_file_and_stay_text_in_a_spreadsheet(tmp_path)
     [
         f"{BOOK}\t书\n{BOOK}\t书本\n{TEA}\t茶\n",
         f"\ufeffug\tzh\r\n{BOOK} \t 书\t\r\n\t\r\n{BOOK}\t书本\r\n{TEA}\t茶\r\n{BOOK}\t书",
-        f'zh\tug\n"书"\t"{BOOK}"\n书本\tكىـتاب\n茶\t{TEA}\n',
+        f'ZH\tUG\n"书"\t"{BOOK}"\n书本\tكىـتاب\n茶\t{TEA}\n',
         f"{BOOK} 书\n{BOOK}  书本 \n\n{TEA}\t茶\n",
     ],
     ids=["clean", "from a spreadsheet", "swapped with a header", "as MUSE has it"],

@@ -11,6 +11,7 @@ from workbench_mt.corpus.lines import first_lines, read_untidy
 TAB, PIPES = "\t", "|||"
 HEADINGS = [("source", "target"), ("src", "tgt"), ("src", "trg")]
 
+_TITLE_LINES = 10
 _QUOTED = re.compile(r'\s*"((?:[^"]++|"")*+)"\s*')
 
 
@@ -28,8 +29,10 @@ class Layout:
     """Where a table has its two languages."""
 
     separator: str
-    columns: tuple[int, int] | None
-    """From 0. `None` means that there are just two, in order."""
+    columns: tuple[int, int]
+    """From 0."""
+    width: int | None
+    """A line with text beyond this many columns has a stray separator."""
     header_lines: int
     is_all_quoted: bool
 
@@ -49,19 +52,19 @@ class Layout:
         cells = [cell for line in filled for cell in line.split(separator) if cell.strip()]
         is_all_quoted = separator == TAB and all(map(_QUOTED.fullmatch, cells))
         chosen = (columns[0] - 1, columns[1] - 1) if columns else None
-        header = [
-            cell.strip().strip('"').casefold() for cell in "".join(filled[:1]).split(separator)
-        ]
-        for first, second in ([name.casefold() for name in languages], *HEADINGS):
-            if first in header and second in header:
-                named = header.index(first), header.index(second)
-                return cls(separator, chosen or named, lines.index(filled[0]) + 1, is_all_quoted)
-        return cls(separator, chosen, 0, is_all_quoted)
+        for number, line in enumerate(lines[:_TITLE_LINES], 1):
+            header = [cell.strip().strip('"').casefold() for cell in line.split(separator)]
+            for first, second in ([name.casefold() for name in languages], *HEADINGS):
+                if first in header and second in header:
+                    named = header.index(first), header.index(second)
+                    return cls(separator, chosen or named, len(header), number, is_all_quoted)
+            if sum(map(bool, header)) > 1:
+                break
+        return cls(separator, chosen or (0, 1), None if chosen else 2, 0, is_all_quoted)
 
     def read(self, path: Path, encoding: str, side: int) -> Iterator[str]:
         """One language's cells, as large strings of whole lines. A blank line stays blank."""
-        columns, number = self.columns or (0, 1), 0
-        column, needed = columns[side], max(columns) + 1
+        column, needed, number = self.columns[side], max(self.columns) + 1, 0
         for text in read_untidy(path, encoding):
             found = []
             for line in text[:-1].split("\n"):
@@ -71,7 +74,7 @@ class Layout:
                 cells = line.split(self.separator)
                 if len(cells) < needed and not line.strip():
                     cells = [""] * needed
-                if len(cells) < needed or (not self.columns and "".join(cells[2:]).strip()):
+                if len(cells) < needed or (self.width and "".join(cells[self.width :]).strip()):
                     raise self._refusal(path, number, len(cells), needed)
                 found.append(self._unquote(cells[column]) + "\n")
             if found:
@@ -92,5 +95,5 @@ class Layout:
         )
         plural = "s" * (found > 1)
         return DataError(
-            f"{path}, line {number:,}, has {found} column{plural}, not {needed}; {remedy}."
+            f"{path}, line {number:,}, has {found} column{plural}, not {self.width or needed}; {remedy}."
         )

@@ -57,9 +57,10 @@ def read_lexicon(path: Path, languages: Sequence[str], encoding: str = "utf-8") 
     header = rows[0][1] if rows else []
     is_ours = _is_our_header(header, path, languages)
     columns = list(languages)
-    if sorted(header[:2]) == sorted(languages):
-        columns, rows = header[:2], rows[1:]
-    elif tuple(cell.lower() for cell in header) in _HEADINGS:
+    names = tuple(cell.lower() for cell in header[:2])
+    if names[::-1] == tuple(map(str.lower, languages)):
+        columns, rows = columns[::-1], rows[1:]
+    elif names in (tuple(map(str.lower, languages)), *_HEADINGS):
         rows = rows[1:]
 
     weights: dict[str, dict[str, dict[str, float]]] = {name: defaultdict(dict) for name in columns}
