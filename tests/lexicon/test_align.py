@@ -95,14 +95,14 @@ def test_the_longest_sentence_is_aligned_and_written(tmp_path, model):
     ("source", "target"),
     [
         ("g h prezidentul", "president k l"),
-        ("g h hundes", "dogs k l"),
-        ("g h HUND", "Dog k l"),
+        ("g h hundes", "dogsled k l"),
+        ("g h HUND", "Dogs k l"),
     ],
     ids=["spelt alike", "a known stem", "another case"],
 )
 def test_a_new_word_leans_on_its_spelling(source, target):
     filler = [[chr(0x4E00 + number)] for number in range(200)]
-    sides = [[source.split(), *[["hund"]] * 9, *filler], [target.split(), *[["dog"]] * 9, *filler]]
+    sides = [[source.split(), *[["hund"]] * 9, *filler], [target.split(), *[["dogs"]] * 9, *filler]]
     texts, spellings = zip(*(fold_words(as_text(side)) for side in sides), strict=True)
     counts = translation.Counts(Pairs(*texts), spellings)
     counts.believe(0, 209, np.ones_like(counts.emissions(0, 209)), 0.0)

@@ -93,7 +93,5 @@ class Layout:
             if found < needed
             else f"keep {mark} only between the two sentences, or choose two with --columns"
         )
-        plural = "s" * (found > 1)
-        return DataError(
-            f"{path}, line {number:,}, has {found} column{plural}, not {self.width or needed}; {remedy}."
-        )
+        columns = f"{found} column{'s' * (found > 1)}, not {self.width or needed}"
+        return DataError(f"{path}, line {number:,}, has {columns}; {remedy}.")
