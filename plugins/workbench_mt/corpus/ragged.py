@@ -26,6 +26,12 @@ class Ragged(NamedTuple):
         lengths = np.fromiter(map(len, rows), np.int64, len(rows))
         return cls.from_lengths(np.fromiter(chain.from_iterable(rows), np.int32), lengths)
 
+    @classmethod
+    def join(cls, pieces: Sequence["Ragged"]) -> "Ragged":
+        """The rows of one or more pieces."""
+        values = np.concatenate([piece.values for piece in pieces])
+        return cls.from_lengths(values, np.concatenate([piece.lengths for piece in pieces]))
+
     @property
     def rows(self) -> int:
         return len(self.offsets) - 1
@@ -42,7 +48,8 @@ class Ragged(NamedTuple):
         starts = self.offsets[indices]
         lengths = self.offsets[indices + 1] - starts
         shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        return Ragged.from_lengths(self.values[shifts + np.arange(len(shifts))], lengths)
+        shifts += np.arange(len(shifts))
+        return Ragged.from_lengths(self.values.take(shifts, axis=0), lengths)
 
     def chunks(self) -> Iterator["Ragged"]:
         """Consecutive runs of rows, at least one, so that work on them needs little memory."""
@@ -54,7 +61,7 @@ class Ragged(NamedTuple):
         """For each row, the sum of the whole numbers `weights[value]` over its values."""
         sums = []
         for chunk in self.chunks():
-            running = np.concatenate([[0], np.cumsum(weights[chunk.values], dtype=np.int64)])
+            running = np.concatenate([[0], np.cumsum(weights.take(chunk.values), dtype=np.int64)])
             sums.append(np.diff(running[chunk.offsets]))
         return np.concatenate(sums)
 

@@ -4,64 +4,53 @@ Tokenising only inserts and removes spaces. Nothing is escaped, so text that loo
 stays text.
 """
 
-import re
-import warnings
-from collections.abc import Callable
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
 
-from workbench_mt.corpus.normalize import base_language, normalize
+from workbench_mt.corpus.normalize import base_language, normalize_text
+from workbench_mt.corpus.numbering import Numbered, Vocabulary
+from workbench_mt.corpus.ragged import Ragged
 
-# jieba segments each run of these characters by itself, and gives any other character alone.
-_JIEBA_RUN = re.compile(
-    r"([\u4e00-\u9fd5]+(?![\u4e00-\u9fd5a-zA-Z0-9+#&._%-]))|"
-    r"([\u4e00-\u9fd5a-zA-Z0-9+#&._%-]+)|(\S)"
-)
+if TYPE_CHECKING:
+    from workbench_mt.corpus.chinese import Segmenter
 
 
-def tokenize(line: str, language: str) -> list[str]:
-    """Normalise a raw line and split it into words."""
-    return _splitter(language)(normalize(line, language))
+@dataclass(frozen=True)
+class Tokenizer:
+    """How one language of a corpus becomes words. It is small enough to send to a process."""
 
+    language: str
+    is_tokenized: bool = False
+    """The text has its spaces already, and is only normalised."""
+    user_words: tuple[tuple[str, int], ...] = ()
+    """For Chinese: more words for jieba, with their frequencies."""
 
-@cache
-def _splitter(language: str) -> Callable[[str], list[str]]:
-    if base_language(language) == "zh":
-        return _split_chinese
-    from sacremoses import MosesTokenizer
-
-    moses = MosesTokenizer(lang=base_language(language))
-
-    def split(line: str) -> list[str]:
-        # Moses stands the word DOTMULTI in for a row of dots, so the word itself has to hide.
-        spaced = moses.tokenize(line.replace("MULT", "MULTX"), escape=False, return_str=True)
-        return spaced.replace("MULTX", "MULT").split()
-
-    return split
-
-
-def _split_chinese(line: str) -> list[str]:
-    """jieba's segmentation. Runs of Han characters alone go to rjieba, its much faster port."""
-    import rjieba
-
-    words = []
-    for han, mixed, other in _JIEBA_RUN.findall(line):
-        if han:
-            words += rjieba.cut(han)
-        elif mixed:
-            words += _jieba().cut(mixed)
+    def splitter(self, words: Vocabulary) -> Callable[[str], Ragged]:
+        """A function that normalises whole lines, each ending in LF, and gives ids in `words`."""
+        split: Callable[[str], Ragged]
+        if self.is_tokenized:
+            split = words.number_words
+        elif base_language(self.language) == "zh":
+            split = partial(_segmenter(self.user_words).split, words)
         else:
-            words.append(other)
-    return words
+            from workbench_mt.corpus.moses import Moses
+
+            split = Moses(base_language(self.language), words).split
+        return lambda text: split(normalize_text(text, self.language))
+
+    def split_lines(self, lines: Iterable[str]) -> list[list[str]]:
+        text = "".join([line.replace("\n", " ") + "\n" for line in lines])
+        if not text:
+            return []
+        words = Vocabulary()
+        ids = self.splitter(words)(text)
+        return Numbered(words.words(), ids).sentences()
 
 
-@cache
-def _jieba() -> Any:
-    with warnings.catch_warnings(action="ignore"):  # Its regular expressions predate Python 3.12.
-        import jieba
+@lru_cache(maxsize=2)
+def _segmenter(user_words: tuple[tuple[str, int], ...]) -> "Segmenter":
+    from workbench_mt.corpus.chinese import Segmenter
 
-    # Its own start-up keeps a cache in the shared temporary folder, which breaks a second user.
-    segmenter = jieba.Tokenizer()
-    segmenter.FREQ, segmenter.total = segmenter.gen_pfdict(segmenter.get_dict_file())
-    segmenter.initialized = True
-    return segmenter
+    return Segmenter(user_words)
