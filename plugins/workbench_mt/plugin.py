@@ -19,7 +19,7 @@ PLUGIN = Plugin(
         for stage in package.STAGES
     ),
     commands=(*COMMANDS, *fairseq.COMMANDS),
-    recipes={name: Path(RECIPES, f"{name}.toml") for name in ("cpu", "paper")},
+    recipes={name: Path(RECIPES, f"{name}.toml") for name in ("cpu", "paper", "poster")},
     checks=(
         "workbench_mt.neural.hardware:examine",
         "workbench_mt.fairseq_engine.installing:examine",

@@ -2,99 +2,60 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import naive_lm
+from random_text import CUT_OFFS, ENTRIES, LINES, QUICK, build, check_counts, check_text, zipf_lines
 from workbench.errors import ConfigError, DataError
-from workbench_mt.ngram.backoff import LanguageModel
-from workbench_mt.ngram.counting import SHARDS, Counts, Sentences, map_counts, reduce_counts
-from workbench_mt.ngram.keys import sentence_ids
-from workbench_mt.ngram.local import Plan, build_model
-from workbench_mt.ngram.sources import count_pieces, text_pieces
-from workbench_mt.ngram.store import open_store, write_store
-from workbench_mt.ngram.table import look_up, pack
+from workbench_mt.ngram.counting import Job, reduce_parts
+from workbench_mt.ngram.local import Local
+from workbench_mt.ngram.store import open_store
+from workbench_mt.ngram.table import Table, pack
+from workbench_mt.ngram.tally import SHARDS, Counts, split
 
-WORDS = ["a", "b", "A", "<s>", "</s>", "مەن", "我", "eightchr", "eightchrs", "x" * 16, "İ", "7"]
-LINES = st.lists(st.lists(st.sampled_from(WORDS), max_size=9).map(" ".join), max_size=25)
-QUICK = settings(max_examples=25, deadline=None, derandomize=True, database=None)
-
-
-def from_text(path, lines, plan, lowercase=False):
-    block = "".join(f"{line}\n" for line in lines).encode()
-    pieces = text_pieces([block], lowercase, plan.piece_size)
-    build_model(pieces, path, plan, lowercase=lowercase)
-    return LanguageModel(path)
-
-
-def zipf_lines(seed, count):
-    rng = np.random.default_rng(seed)
-    return [" ".join(f"w{w}" for w in rng.zipf(1.3, rng.integers(30))) for _ in range(count)]
+MEMORY = st.sampled_from([15_000, 1 << 30])  # the first spills
 
 
 @QUICK
-@given(LINES, LINES, st.integers(1, 5), st.sampled_from([12_000, 1 << 20]), st.booleans())
-def test_scores_equal_a_naive_count(tmp_path_factory, text, queries, order, memory, lowercase):
-    text = [*text, "a b"]
-    model = from_text(tmp_path_factory.mktemp("lm") / "m", text, Plan(order, memory), lowercase)
-    fold = str.lower if lowercase else str
-    counts = naive_lm.count(map(fold, text), order)
-    queries = [*queries, *text, "unseen a b unseen"]
-    assert model.header.ngrams == naive_lm.sizes(counts, order)
-    expected = naive_lm.scores(counts, order, map(fold, queries))
-    assert model.score(queries).log10 == pytest.approx(expected, abs=1e-9)
-
-
-TOKENS = st.sampled_from(["a", "b", "7", "<s>", "<S>", "</s>", "</S>"])
-ENTRIES = st.tuples(st.lists(TOKENS, min_size=1, max_size=4), st.integers(0, 10**13))
-
-
-@QUICK
-@given(st.lists(ENTRIES, max_size=60), st.integers(1, 4), st.sampled_from([12_000, 1 << 20]))
-def test_count_files_with_gaps_and_repeats_equal_a_naive_count(
-    tmp_path_factory, entries, order, memory
+@given(LINES, LINES, st.integers(1, 5), CUT_OFFS, st.booleans(), st.booleans(), MEMORY)
+def test_text_gives_the_scores_of_a_naive_count(
+    tmp_path_factory, text, queries, order, cut_offs, lowercase, is_filtered, memory
 ):
-    entries = [*entries, (["a"], 3)]
-    folder, plan = tmp_path_factory.mktemp("lm"), Plan(order, memory)
-    (folder / "counts").write_text("".join(f"{' '.join(w)}\t{c}\n" for w, c in entries))
-    pieces = count_pieces(folder / "counts", "utf-8", False, plan.piece_size)
-    header = build_model(pieces, folder / "m", plan)
-    marks, counts = {"<s>": naive_lm.START, "</s>": naive_lm.END}, Counter()
-    for words, count in entries:
-        counts[tuple(marks.get(word.lower(), word) for word in words)] += count
-    queries = ["", "a", "a b a 7", "b b a a b", "7 c a b", "<s> a </s>"]
-    assert header.ngrams == naive_lm.sizes(+counts, order)
-    expected = naive_lm.scores(counts, order, queries)
-    assert LanguageModel(folder / "m").score(queries).log10 == pytest.approx(expected, abs=1e-9)
+    folder = tmp_path_factory.mktemp("lm")
+    driver = Local(folder, memory)
+    check_text(folder / "m", driver, text, queries, order, cut_offs, lowercase, is_filtered)
+
+
+@QUICK
+@given(ENTRIES, st.integers(1, 4), CUT_OFFS, st.booleans(), MEMORY)
+def test_count_files_give_the_scores_of_a_naive_count(
+    tmp_path_factory, entries, order, cut_offs, is_filtered, memory
+):
+    folder = tmp_path_factory.mktemp("lm")
+    check_counts(folder / "m", Local(folder, memory), entries, order, cut_offs, is_filtered)
 
 
 def test_the_file_is_the_same_whatever_the_memory_and_threads(tmp_path):
     text, queries = zipf_lines(0, 3000), zipf_lines(1, 2000)
-    model = from_text(tmp_path / "roomy", text, Plan(4, 1 << 30))
-    from_text(tmp_path / "spilled", text, Plan(4, 1_000_000, threads=2))
+    model, _ = build(tmp_path / "roomy", text, Local(tmp_path, threads=3), order=4)
+    build(tmp_path / "spilled", text, Local(tmp_path, 500_000), order=4)
     assert (tmp_path / "roomy").read_bytes() == (tmp_path / "spilled").read_bytes()
     assert {path.name for path in tmp_path.iterdir()} == {"roomy", "spilled"}
     expected = naive_lm.scores(naive_lm.count(text, 4), 4, queries)
     assert model.score(queries).log10 == pytest.approx(expected, abs=1e-9)
 
 
-def test_another_driver_gets_the_same_model_from_the_map_and_the_reduce(tmp_path):
-    text = zipf_lines(2, 300)
-    pieces = [Sentences(sentence_ids("\n".join(text[k::3]).encode())) for k in range(3)]
-
-    def shards(order):
-        mapped = [map_counts(piece, order) for piece in pieces]
-        cuts = [counts.shard_offsets() for counts in mapped]
-        for shard in range(SHARDS):
-            spans = (slice(*cut[shard : shard + 2]) for cut in cuts)
-            parts = [Counts(k[s], c[s]) for (k, c), s in zip(mapped, spans, strict=True)]
-            yield pack(reduce_counts(parts))
-
-    tokens = sum(piece.tokens for piece in pieces)
-    everything = [*shards(1), *shards(2)]
-    write_store(tmp_path / "other", everything, tokens=tokens, lowercase=False, from_text=True)
-    from_text(tmp_path / "local", text, Plan(2, 1 << 20))
-    assert (tmp_path / "other").read_bytes() == (tmp_path / "local").read_bytes()
+def test_a_shard_with_more_parts_than_memory_is_added_up_in_steps():
+    rng, expected = np.random.default_rng(0), Counter()
+    keys = rng.integers(1 << 56, size=100, dtype=np.uint64)
+    parts = [Counts(rng.choice(keys, 30), rng.choice([1, 255, 256, 1 << 40], 30)) for _ in keys]
+    for part in parts:
+        for key, count in zip(*(array.tolist() for array in part), strict=True):
+            expected[key] += count
+    shard = reduce_parts(Job(order=1), 1, 0, (split(part).of(0) for part in parts), 20_000)
+    found = Table.join([shard] * SHARDS).look_up(keys)
+    assert found.tolist() == [expected[key] for key in keys.tolist()]
 
 
 @pytest.mark.parametrize("size", [1, 100, 1700, 1800, 5000, 1_000_000])
@@ -102,33 +63,45 @@ def test_a_table_finds_exactly_what_it_holds(size):
     rng = np.random.default_rng(size)
     keys = np.sort(rng.integers(1 << 56, size=2 * size, dtype=np.uint64)) | np.uint64(0xA7 << 56)
     counts = rng.choice([1, 2, 65534, 65535, 65536, 1 << 40], size) + rng.integers(2, size=size)
-    shard = pack(Counts(keys[::2], counts))
-    index, found = np.tile([0, *shard[1:]], (SHARDS, 1)), np.empty(2 * size, np.int64)
-    look_up(shard.words, index, keys, found)
+    shard = pack(Counts(keys[::2].copy(), counts))
+    found = Table(shard.words, np.tile([0, *shard[1:]], (SHARDS, 1))).look_up(keys)
     assert np.array_equal(found[::2], counts)
     assert not found[1::2].any()
 
 
 def test_the_store_takes_under_ten_and_a_half_bytes_an_ngram(tmp_path):
-    model = from_text(tmp_path / "m", zipf_lines(3, 10_000), Plan(5, 1 << 30))
-    assert (tmp_path / "m").stat().st_size / sum(model.header.ngrams) < 10.5
+    _, sizes = build(tmp_path / "m", zipf_lines(3, 10_000), Local(tmp_path), order=5)
+    assert (tmp_path / "m").stat().st_size / sum(sizes) < 10.5
+
+
+def test_a_filtered_model_refuses_sentences_that_it_would_score_wrongly(tmp_path):
+    model, _ = build(tmp_path / "m", ["a b", "b a"], Local(tmp_path), ["a b"], order=2)
+    with pytest.raises(DataError, match="name every list in its --only"):
+        model.score(["a b", "b a"])
 
 
 def test_a_very_long_sentence_does_not_underflow(tmp_path):
     text, line = zipf_lines(4, 50), " ".join(["unseen"] * 5000)
-    scores = from_text(tmp_path / "m", text, Plan(3, 1 << 20)).score([line])
+    scores = build(tmp_path / "m", text, Local(tmp_path), order=3)[0].score([line])
     assert scores.log10 == pytest.approx(naive_lm.scores(naive_lm.count(text, 3), 3, [line]))
     assert (scores.words[0], scores.unknown[0]) == (5000, 5000)
 
 
-def test_a_shard_beyond_the_memory_is_refused_with_the_size_needed(tmp_path):
-    with pytest.raises(ConfigError, match=r"give --memory \d+M"):
-        from_text(tmp_path / "m", zipf_lines(5, 1000), Plan(2, 3000))
+def test_one_odd_character_in_much_ascii_is_still_normalised(tmp_path):
+    padding = "plain text " * 20
+    model, _ = build(tmp_path / "m", [padding + "café x"], Local(tmp_path), order=2)
+    endings = ("café x", "cafe\u0301 x", "café\u2028x")
+    assert len({model.score([padding + ending]).log10[0] for ending in endings}) == 1
+
+
+def test_a_shard_beyond_the_memory_is_refused(tmp_path):
+    with pytest.raises(ConfigError, match="raise --memory"):
+        build(tmp_path / "m", zipf_lines(5, 300), Local(tmp_path, 3000), order=2)
     assert not list(tmp_path.iterdir())
 
 
 def test_newer_and_damaged_stores_are_refused(tmp_path):
-    from_text(tmp_path / "m", ["a b"], Plan(2, 1 << 20))
+    build(tmp_path / "m", ["a b"], Local(tmp_path), order=2)
     whole = (tmp_path / "m").read_bytes()
     (tmp_path / "newer").write_bytes(whole[:8] + b"\x02" + whole[9:])
     with pytest.raises(DataError, match=r"format 2.*upgrade"):

@@ -7,6 +7,7 @@ import pytest
 
 from direct import run_stage
 from workbench.errors import ConfigError, DataError
+from workbench_mt.ngram.backoff import LanguageModel
 from workbench_mt.ngram.stages import LM, LM_SCORE
 
 
@@ -49,11 +50,27 @@ def test_a_web1t_folder_counts_its_unigrams_once_and_never_rewards_unknown_words
     write(tmp_path / "web/1gms/total", "9000000030\n")
     write(tmp_path / "web/2gms/2gm-0000.gz", "<S> The\t4\n<S> the\t1\nthe </S>\t2\n")
     write(tmp_path / "web/2gms/2gm.idx", "2gm-0000.gz\t<S> The\n")
+    write(tmp_path / "web/3gms/3gm-0000.gz", "beyond the order, so never opened")
     lm = run_stage(LM, tmp_path, counts=[tmp_path / "web"], order=2, lowercase=True)
     assert (lm.run.results["ngrams"], lm.run.results["tokens"]) == ([4, 2], 9_000_000_020)
     known, unknown, mark = scores(lm, "THE\nunseen\n<UNK>\n")
     assert known == pytest.approx(math.log10(5 / 10 * 2 / 10))
     assert unknown == mark == pytest.approx(math.log10(0.4 * 0.4 * 10 / 9_000_000_020**2))
+
+
+def test_samples_are_nested_and_excluded_sentences_are_not_counted(tmp_path):
+    words = [f"w{n}" for n in range(2000)]
+    text = write(tmp_path / "text", "\n".join(words))
+    test = write(tmp_path / "test", " W7\r\nw8 w9\n")
+
+    def known(name, **given):
+        lm = run_stage(LM, tmp_path / name, text=[text], lowercase=True, **given)
+        return set(np.flatnonzero(LanguageModel(lm.path).word_counts(words)).tolist())
+
+    tenth, half = known("tenth", sample=0.1), known("half", sample=0.5)
+    assert tenth < half
+    assert (len(tenth), len(half)) == pytest.approx((200, 1000), rel=0.15)
+    assert known("rest", exclude=[test]) == set(range(2000)) - {7}
 
 
 def test_real_count_files(shared_data, tmp_path):
@@ -65,7 +82,19 @@ def test_real_count_files(shared_data, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "line", ["ngram\tcount", "7", "a\t1.5", "a\t-1", "a\t1,000", "a\t" + "9" * 16]
+    "line",
+    [
+        "ngram\tcount",
+        "7",
+        "in 1990",
+        "a\t1990\t3",
+        "\t3",
+        "a\t",
+        "a\t1.5",
+        "a\t-1",
+        "a\t1,000",
+        "a\t" + "9" * 16,
+    ],
 )
 def test_a_malformed_count_is_named_by_file_and_line(tmp_path, line):
     counts = write(tmp_path / "counts", "a\t1\n" * 5000 + f"\n{line}\nb\t2\n")
@@ -95,6 +124,11 @@ def test_what_cannot_work_is_refused(tmp_path):
         ({"text": [text], "language": "zh"}, ConfigError, "a side of --corpus"),
         ({"text": [text], "memory": "lots"}, ConfigError, "such as 2G"),
         ({"text": [text], "memory": "2"}, ConfigError, "1M or more"),
+        ({"text": [text], "min_counts": (1,) * 6}, ConfigError, "from 1 to 5 numbers"),
+        ({"counts": [text], "sample": 0.5}, ConfigError, "no sentences to choose from"),
+        ({"text": [text], "sample": 0.0}, DataError, "raise --sample"),
+        ({"text_urls": ["hdfs:///text"]}, ConfigError, "give --spark"),
+        ({"text": [text], "spark": "local", "spark_conf": ["a"]}, ConfigError, "spark.KEY=VALUE"),
         ({"text": [blank]}, DataError, "no words"),
         ({"counts": [text]}, DataError, "no unigram counts"),
     ]:

@@ -1,8 +1,10 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from workbench.errors import DataError
 from workbench_mt.evaluate.escapes import unescape
-from workbench_mt.rerank.moses import count_sentences, read_lists
+from workbench_mt.rerank.moses import read_lists
 
 
 def read(tmp_path, text):
@@ -30,7 +32,39 @@ def test_sparse_features_and_missing_or_unordered_sentences(tmp_path):
     assert lists.feature("y").tolist() == [3, 0, 2, 0]
     assert lists.feature("x").tolist() == [0, 0, 1, 0]
     assert lists.feature("absent").tolist() == [0, 0, 0, 0]
-    assert count_sentences(tmp_path / "lists") == 3
+
+
+NUMBERS = st.builds(
+    format, st.floats(-1e30, 1e30), st.sampled_from(["", "g", "+.3E", ".0f", ".20f"])
+)
+FEATURES = st.dictionaries(st.sampled_from(["a", "e", "1", "p=q", "x:y", "词|"]), NUMBERS)
+WORDS = st.lists(st.sampled_from(["a", "|", "||", "e\u0301", "我", "1:", "x=2"]))
+GAPS = st.sampled_from([" ", "  ", "\t", "\xa0"])
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.tuples(WORDS, FEATURES, NUMBERS, GAPS), min_size=1, max_size=6))
+def test_what_is_written_is_read(tmp_path_factory, entries):
+    text = "".join(
+        gap.join([f"{n}|||", *words, "|||", *map("=".join, features.items()), "|||", total, "\r\n"])
+        for n, (words, features, total, gap) in enumerate(entries)
+    )
+    lists = read(tmp_path_factory.mktemp("lists"), text)
+    assert lists.texts == [" ".join(words) for words, *_ in entries]
+    assert lists.totals == pytest.approx([float(entry[2]) for entry in entries], rel=1e-14)
+    assert set(lists.names) == {name for entry in entries for name in entry[1]}
+    for name in lists.names:
+        expected = [float(entry[1].get(name, 0)) for entry in entries]
+        assert lists.feature(name) == pytest.approx(expected, rel=1e-14)
+
+
+def test_a_long_file_keeps_its_features_and_its_line_numbers(tmp_path):
+    text = "".join(f"{n // 9} ||| a b ||| f{n}=1 tm: {n} 2 ||| 0\n" for n in range(70_000))
+    lists = read(tmp_path, text)
+    assert lists.feature("tm_0").tolist() == list(range(70_000))
+    assert lists.feature("f69000").nonzero()[0].tolist() == [69_000]
+    with pytest.raises(DataError, match="line 70001: "):
+        read(tmp_path, text + "7777 ||| cut sh")
 
 
 def test_lists_need_no_features(tmp_path):
@@ -40,6 +74,7 @@ def test_lists_need_no_features(tmp_path):
 
 def test_subwords_are_joined_except_in_our_own_lists_where_the_mark_is_text(tmp_path):
     assert read(tmp_path, "0 ||| To@@ kio x@@ ||| F0= 1 ||| 1\n").texts == ["Tokio x"]
+    assert read(tmp_path, "0 ||| ▁To kio ▁x ||| F0= 1 ||| 1\n").texts == ["Tokio x"]
     ours = "0 ||| a@@ b ||| model= -1 norm= -1 subwords= 3 ||| -1\n"
     assert read(tmp_path, ours).texts == ["a@@ b"]
 
@@ -59,6 +94,13 @@ def test_escapes_are_undone_once():
         "1 ||| a ||| x=nan ||| 0",
         "1 ||| a ||| x=1 ||| -inf",
         "1 ||| a ||| b ||| x=1 ||| 0",
+        "1 ||| a ||| x=1,5 ||| 0",
+        "1 ||| a ||| x=1e ||| 0",
+        "1 ||| a ||| x=1e999 ||| 0",
+        "1 ||| a ||| x=1 ||| 0 1",
+        "1 ||| a ||| x=1 |||",
+        "1 ||",
+        "1",
     ],
 )
 def test_a_malformed_line_is_named(tmp_path, line):

@@ -11,11 +11,14 @@ from direct import run_stage
 from workbench import records
 from workbench.errors import ConfigError, DataError
 from workbench_mt.corpus.stages import PREPARE
-from workbench_mt.corpus.store import Corpus
+from workbench_mt.corpus.store import Corpus, Ragged
 from workbench_mt.evaluate.stages import SCORE
+from workbench_mt.neural.checkpoints import load_network
+from workbench_mt.neural.pair_scores import score_pairs
+from workbench_mt.neural.search import Search, search_text
 from workbench_mt.neural.stages import FINETUNE, TRANSLATE
 from workbench_mt.ngram.stages import LM, LM_SCORE
-from workbench_mt.rerank.stages import RERANK
+from workbench_mt.rerank.stages import RERANK, REVERSE_SCORE
 
 WORDS = {
     "مەن": "我们",
@@ -60,6 +63,7 @@ def runs(tmp_path_factory):
         "files": files,
         "corpus": corpus,
         "model": model,
+        "back": run_stage(FINETUNE, folder / "back", corpus=corpus, direction="zh-ug", **training),
         "lm": run_stage(LM, folder / "lm", corpus=corpus, order=3),
         "test": run_stage(TRANSLATE, folder / "test", model=model, nbest=8),
         "valid": run_stage(TRANSLATE, folder / "valid", model=model, nbest=8, split="valid"),
@@ -119,6 +123,60 @@ def test_a_translated_file_is_scored_against_the_references_given(runs, tmp_path
     score = run_stage(SCORE, tmp_path / "score", hypotheses=reranked)
     assert score.run.results["bleu"] == reranked.run.results["bleu_after"]
     assert records.load(score.folder, records.Scored, "output").sources == lines_of(source)
+
+
+def test_pairs_score_as_they_did_in_the_search(runs):
+    network = load_network(runs["model"].path)
+    text = Corpus(runs["corpus"].folder).subword_text("train", "ug")
+    found = [
+        (line, hypothesis)
+        for line, hypotheses in search_text(network, text, Search(languages=(0, 1), beam=2))
+        for hypothesis in hypotheses
+    ]
+    sources = text.take(np.array([line for line, _ in found]))
+    targets = Ragged.from_rows([hypothesis.subwords for _, hypothesis in found])
+    expected = [hypothesis.log_probability for _, hypothesis in found]
+    assert score_pairs(network, sources, targets, (0, 1)) == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_reverse_model_prefers_the_translation_of_the_source(runs, tmp_path):
+    source, reference = runs["files"]["valid"]
+    right = lines_of(reference)
+    lists = tmp_path / "lists"
+    entries = (
+        f"{n} ||| {right[n - k]} ||| ||| {k}\n" for n in range(len(right)) for k in (2, 1, 0)
+    )
+    lists.write_text("".join(entries), "utf-8")
+    inputs = {"model": runs["back"], "nbest": [runs["test"], lists]}
+    sources = [runs["files"]["test"][0], source]
+    reverse = run_stage(REVERSE_SCORE, tmp_path / "reverse", sources=sources, **inputs)
+    given = {"reverse": reverse, "weights": ("decoder=0", "reverse=1"), "references": [reference]}
+    words = tmp_path / "words"
+    words.write_text("\n".join(right), "utf-8")
+    lm = run_stage(LM, tmp_path / "lm", text=[words])
+    results = run_stage(RERANK, tmp_path / "r", lm=[lm], nbest=lists, **given).run.results
+    assert results["bleu_before"] < 50 < 80 < results["bleu_after"]
+
+    both = [runs["test"], runs["valid"]]
+    traced = run_stage(REVERSE_SCORE, tmp_path / "traced", model=runs["back"], nbest=both)
+    size = traced.run.results["hypotheses"][0]
+    assert lines_of(traced.path)[:size] == lines_of(reverse.path)[:size]
+    filtered = run_stage(LM, tmp_path / "filtered", corpus=runs["corpus"], order=3, only=both)
+    tuning = {"nbest": runs["test"], "dev_nbest": runs["valid"]}
+    full, small = (
+        run_stage(RERANK, tmp_path / name, lm=[model], reverse=traced, **tuning).run.results
+        for name, model in (("full", runs["lm"]), ("small", filtered))
+    )
+    assert full == small
+
+    with pytest.raises(ConfigError, match="did not score valid"):
+        run_stage(RERANK, tmp_path, lm=[runs["lm"]], reverse=reverse, **tuning)
+    with pytest.raises(ConfigError, match="give --sources"):
+        run_stage(REVERSE_SCORE, tmp_path, **inputs)
+    with pytest.raises(DataError, match="40 sentences but its source has 30"):
+        run_stage(REVERSE_SCORE, tmp_path, sources=sources[:1] * 2, **inputs)
+    with pytest.raises(ConfigError, match="--direction zh-ug"):
+        run_stage(REVERSE_SCORE, tmp_path, model=runs["model"], nbest=both)
 
 
 def test_runs_that_do_not_fit_are_refused(runs, tmp_path):

@@ -50,6 +50,11 @@ def test_tuning_sees_the_development_set_alone_and_its_weights_can_be_reused(lm,
     assert results["bleu_before"] < 50
     assert 95 < results["bleu_after"] <= results["bleu_oracle"] == pytest.approx(100)
     assert results["weights_from"] == "development set"
+    low, high = results["gain_interval"]
+    assert 0 < low < results["bleu_after"] - results["bleu_before"] < high
+    assert results["p_value"] < 0.01
+    unigrams, bigrams, trigrams = results["hit_rates"]["lm"]
+    assert unigrams > bigrams > trigrams > 0
 
     blind = run_stage(RERANK, tmp_path / "blind", **inputs).run.results
     assert (blind["weights"], blind["bleu_after"]) == (results["weights"], None)
@@ -63,7 +68,7 @@ def test_references_alone_tune_nothing(lm, tmp_path, capsys):
     test, references = lists(tmp_path, "test", 2)
     results = run_stage(RERANK, tmp_path, lm=lm, nbest=test, references=[references]).run.results
     assert results["bleu_after"] == results["bleu_before"] < results["bleu_oracle"]
-    assert results["weights_from"] == "untuned"
+    assert (results["weights_from"], results["p_value"]) == ("untuned", 1)
     assert "Nothing was tuned" in capsys.readouterr().out
 
 
@@ -106,10 +111,13 @@ def test_escapes_follow_the_model_and_the_references(lm, tmp_path, reference):
 def test_what_cannot_work_is_refused(lm, tmp_path):
     test, references = lists(tmp_path, "test", 2)
     short = write(tmp_path / "short", ["w1"])
+    long = write(tmp_path / "long", ["w1"] * 40)
     foreign = write(tmp_path / "foreign", ["0 ||| ein Haus w1 ||| F0= 1 ||| 1"])
     for given, error, message in [
         ({"references": [short]}, DataError, r"30 sentences but .*short has 1 lines"),
         ({"references": [references, short]}, DataError, "short has 1"),
+        ({"references": [long]}, DataError, r"the line '39 \|\|\| "),
+        ({"nbest": short}, DataError, "short, line 1: 'w1' is not an n-best entry"),
         ({"dev_nbest": test}, ConfigError, "give --dev-references"),
         ({"dev_references": [references]}, ConfigError, "give --dev-nbest"),
         ({"dev_nbest": test, "weights": ("lm=1",)}, ConfigError, "either tuned or given"),

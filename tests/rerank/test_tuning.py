@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from workbench_mt.evaluate.statistics import bleu_of
-from workbench_mt.rerank.mert import Search, choose
+from workbench_mt.rerank.mert import Search, choose, line
 from workbench_mt.rerank.tuning import oracle, total, tune
 
 
@@ -22,8 +22,8 @@ def bleu(statistics, scores, offsets):
     return float(bleu_of(statistics[choose(scores, offsets)].sum(0)))
 
 
-def tuned(features, offsets, statistics, seed=0):
-    arguments = {"decoder": 1.0}, [list(features)], 2, np.random.default_rng(seed)
+def tuned(features, offsets, statistics, threads=1):
+    arguments = {"decoder": 1.0}, [list(features)], 2, np.random.default_rng(0), threads
     return tune(features, offsets, statistics, *arguments)
 
 
@@ -38,8 +38,8 @@ def test_the_line_search_finds_the_best_of_all_intervals(seed):
     # Small whole numbers make parallel, equal and concurrent lines common.
     features = rng.integers(-3, 4, (2, offsets[-1])).astype(float)
     scores, slopes = features
-    search = Search(features, offsets, statistics, np.eye(2))
-    reached, step = search.line(scores, 1, np.arange(5))
+    search = Search.along(features, offsets, statistics, np.eye(2))
+    reached, step = line(search, scores, 1, np.arange(5))
 
     pairs = [(a, b) for a, b in combinations(range(len(scores)), 2) if slopes[a] != slopes[b]]
     crossings = {(scores[a] - scores[b]) / (slopes[b] - slopes[a]) for a, b in pairs}
@@ -48,6 +48,18 @@ def test_the_line_search_finds_the_best_of_all_intervals(seed):
         max(bleu(statistics, scores + s * slopes, offsets) for s in steps)
     )
     assert reached == pytest.approx(bleu(statistics, scores + step * slopes, offsets))
+
+
+def test_the_line_search_orders_breakpoints_of_any_size_and_agrees_with_sacrebleus_formula():
+    rng = np.random.default_rng(0)
+    offsets, _, statistics = lists_of(rng, 400, 30)
+    scales = np.repeat(10.0 ** rng.integers(-3, 4, 400), np.diff(offsets))
+    scores, slopes = features = rng.normal(size=(2, offsets[-1])) * [scales, scales**0]
+    search = Search.along(features, offsets, statistics, np.eye(2))
+    reached, step = line(search, scores, 1, np.arange(400))
+    assert reached == pytest.approx(bleu(statistics, scores + step * slopes, offsets))
+    tried = rng.normal(size=300) * 10.0 ** rng.integers(-3, 4, 300)
+    assert all(bleu(statistics, scores + s * slopes, offsets) <= reached + 1e-9 for s in tried)
 
 
 def test_a_telling_feature_is_found_and_helps_on_other_sentences():
@@ -64,7 +76,7 @@ def test_a_telling_feature_is_found_and_helps_on_other_sentences():
     assert "constant" not in result.weights
     after = bleu(statistics, total(features, result.weights), offsets)
     assert after > bleu(statistics, features["decoder"], offsets) + 15
-    assert result == tuned(*sample(0))
+    assert result == tuned(*sample(0), threads=3)
 
 
 @pytest.mark.parametrize("seed", range(10))

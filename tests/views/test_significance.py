@@ -3,7 +3,7 @@ import pytest
 from sacrebleu.metrics.bleu import BLEU
 
 from staged import noisy_translations
-from workbench.views import significance
+from workbench import significance
 
 
 def statistics(count, error_rate, seed):

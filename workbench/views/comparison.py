@@ -9,10 +9,10 @@ from rich.text import Text
 
 from workbench.history.database import History
 from workbench.history.model import Experiment
+from workbench.significance import RESAMPLES
 from workbench.views import systems
 from workbench.views.differences import described, differences
 from workbench.views.layout import labelled
-from workbench.views.significance import RESAMPLES
 from workbench.views.standings import Standing, standings
 from workbench.views.systems import Contest
 from workbench.views.text import one_line

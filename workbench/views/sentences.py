@@ -12,10 +12,11 @@ import numpy as np
 from rich.console import RenderableType
 from rich.text import Text
 
+from workbench import significance
 from workbench.errors import DataError
 from workbench.history.model import Run
 from workbench.records import Cell, Scored, Table
-from workbench.views import significance, stored, tables
+from workbench.views import stored, tables
 from workbench.views.layout import labelled
 from workbench.views.systems import Contest
 from workbench.views.text import one_line

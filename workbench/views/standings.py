@@ -5,9 +5,10 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from workbench import significance
 from workbench.records import Scored
-from workbench.views import significance, stored
-from workbench.views.significance import Estimate
+from workbench.significance import Estimate
+from workbench.views import stored
 from workbench.views.systems import Contest, Output, System
 
 _REMEMBERED = 2000

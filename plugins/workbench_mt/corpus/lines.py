@@ -5,6 +5,7 @@ and NUL and byte order marks are removed. Compression is recognised by xopen.
 """
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -15,15 +16,27 @@ MAX_LINE = 100_000
 """Characters in a line. A longer one is a whole document, or a file with other line ends."""
 
 _BLOCK_BYTES = 1 << 20
-_UNTIDY = (
-    *(char for char in map(chr, range(0x3001)) if char.isspace() and char not in " \n"),
-    *("  ", " \n", "\n "),
-)
+_OTHER_SPACES = [char for char in map(chr, range(0x3001)) if char.isspace() and char not in " \n"]
+_SPACES = re.compile("  +")
 
 
 def clean_line(line: str) -> str:
     """One line of text as the readers would give it."""
     return " ".join(_remove_marks(line).split())
+
+
+def plain_spaces(text: str) -> str:
+    """The text with a space for every white space character but LF."""
+    for char in _OTHER_SPACES:
+        if char in text:
+            text = text.replace(char, " ")
+    return text
+
+
+def clean_text(text: str) -> str:
+    """Whole lines, each ending in LF, stripped and with single spaces."""
+    text = _SPACES.sub(" ", plain_spaces(text))
+    return text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
@@ -39,22 +52,19 @@ def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
 
 def read_texts(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The cleaned text as large strings of whole lines, each line ending in LF."""
-    for text in _decode(path, encoding):
-        if text.startswith(" ") or any(mark in text for mark in _UNTIDY):
-            text = "\n".join([" ".join(line.split()) for line in text.split("\n")])
-        yield text
+    return map(clean_text, read_untidy(path, encoding))
 
 
 def read_tabbed_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """Like `read_lines` for a table: tabs stay, and the text between them is cleaned."""
-    for text in _decode(path, encoding):
+    for text in read_untidy(path, encoding):
         for line in text[:-1].split("\n"):
             yield "\t".join(map(clean_line, line.split("\t")))
 
 
 def count_lines(path: Path, encoding: str = "utf-8") -> int:
     """The number of lines. The whole file is decoded, so a damaged one is refused here."""
-    return sum(text.count("\n") for text in _decode(path, encoding))
+    return sum(text.count("\n") for text in read_untidy(path, encoding))
 
 
 def check_parallel(*paths: Path, encoding: str = "utf-8") -> int:
@@ -90,7 +100,7 @@ def _remove_marks(text: str) -> str:
     return text.replace("\0", "").replace("\ufeff", "")
 
 
-def _decode(path: Path, encoding: str) -> Iterator[str]:
+def read_untidy(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """Strings of whole lines, each line ending in LF, with their white space untouched."""
     decoder = codecs.getincrementaldecoder(check_encoding(encoding))()
     line, unfinished = 1, ""

@@ -4,116 +4,215 @@
              = 0.4 S(w | h less its first token)   otherwise
     S(w)     = max(f(w), 1) / N
 
-These are scores and not probabilities.
+These are scores and not probabilities. A token's score depends only on its window: itself and its
+history. The hypotheses of a sentence share most windows, so a batch scores each of them once.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 from numpy.typing import NDArray
 
-from workbench_mt.ngram.keys import BOS, EOS, NO_KEY, Keys, extend, sentence_ids
-from workbench_mt.ngram.sources import cut_blocks
+from workbench.errors import DataError
+from workbench_mt.ngram import keys as hashing
+from workbench_mt.ngram.keys import BOS, EOS, NO_KEY, ODD, Ints, Keys, extend
 from workbench_mt.ngram.store import open_store
-from workbench_mt.ngram.table import look_up
 
 BACKOFF = 0.4
-_BATCH_BYTES = 1 << 16
-"""Small enough for a batch's working arrays to stay in the cache."""
+_BATCH_LINES = 800
+"""Few enough for a batch's working arrays to stay in the cache."""
+_CACHE_BITS = 13
+
+Places = NDArray[np.uint32]
+Floats = NDArray[np.float64]
 
 
 class Scores(NamedTuple):
-    """An element for each sentence."""
+    """The first three have an element for each sentence, and the others one for each order."""
 
-    log10: NDArray[np.float64]
-    words: NDArray[np.int64]
-    unknown: NDArray[np.int64]
+    log10: Floats
+    words: Ints
+    unknown: Ints
+    ngrams: Ints
+    """How many n-grams end at the tokens that were scored."""
+    hits: Ints
+    """How many of those the model has."""
+
+    @property
+    def hit_rates(self) -> list[float]:
+        return (self.hits / np.maximum(self.ngrams, 1)).round(4).tolist()
 
 
 class LanguageModel:
     """A stored model, ready to score."""
 
-    def __init__(self, path: Path) -> None:
-        self.header, self._words, self._index = open_store(path)
+    def __init__(self, path: Path, name: str | None = None) -> None:
+        self.name = name or str(path)
+        self.header, self._tables = open_store(path)
 
-    def score(self, lines: Iterable[str]) -> Scores:
-        """Score sentences whose words are apart by spaces."""
-        return self.score_blocks(["".join(f"{line}\n" for line in lines).encode()])
+    def word_counts(self, words: list[str]) -> Ints:
+        """How often each word was seen."""
+        ids = hashing.word_ids(words, self.header.lowercase)
+        return self._tables[0].look_up(hashing.unigram_keys(ids))
 
-    def score_blocks(self, blocks: Iterable[bytes]) -> Scores:
-        """Score the lines in blocks of UTF-8."""
-        batches = [self._score_batch(block) for block in cut_blocks(blocks, _BATCH_BYTES)]
-        return Scores(*map(np.concatenate, zip(*batches or [self._score_batch(b"")], strict=True)))
+    def score(self, lines: Sequence[str]) -> Scores:
+        """Score sentences whose words are apart by white space."""
+        starts = range(0, len(lines), _BATCH_LINES)
+        return self.score_texts("\n".join([*lines[at : at + _BATCH_LINES], ""]) for at in starts)
 
-    def _score_batch(self, block: bytes) -> Scores:
-        ids = sentence_ids(block, lowercase=self.header.lowercase, keep_empty=True)
-        counts = np.zeros((len(self._index), len(ids)), np.int64)  # of n-grams, by their last token
-        keys, asked = np.zeros((2, len(ids)), np.uint64)
-        places, found = np.empty((2, len(ids)), np.int64)
-        for n, shards in enumerate(self._index):
-            size = _lengthen(ids, n, self.header.from_text, counts, keys, asked, places)
-            look_up(self._words, shards, asked[:size], found)
-            counts[n, places[:size]] = found[:size]
-        sentences = np.count_nonzero(ids == EOS)
-        scores = Scores(np.zeros(sentences), *np.zeros((2, sentences), np.int64))
-        _back_off(ids, counts, float(self.header.tokens), *scores)
+    def score_texts(self, texts: Iterable[str]) -> Scores:
+        """Score the lines in strings of whole lines."""
+        batches = list(map(self._score_batch, texts)) or [self._score_batch("")]
+        log10, words, unknown, ngrams, hits = zip(*batches, strict=True)
+        by_sentence = map(np.concatenate, (log10, words, unknown))
+        return Scores(*by_sentence, *np.sum([ngrams, hits], 1))
+
+    def _score_batch(self, lines: str) -> Scores:
+        header, text = self.header, hashing.as_text(lines, self.header.lowercase)
+        ids = hashing.sentence_ids(text, keep_empty=True)
+        if header.is_filtered and not self._tables[-1].look_up(hashing.sentence_keys(ids)).all():
+            raise DataError(
+                f"{self.name} has only the n-grams of other n-best lists, so these scores would be "
+                "wrong; name every list in its --only, or use a model built without that."
+            )
+        # Window 0 stands for nothing: it comes before `<s>`, and has no n-grams.
+        windows, before, depths, places = np.zeros((4, len(ids) + 2), np.uint32)
+        last, keys, longer, asked = np.zeros((4, len(ids) + 2), np.uint64)
+        cache = np.zeros(1 << _CACHE_BITS, np.uint32)
+        size = _find_windows(ids, header.order, cache, longer, windows, last, before, depths)
+        longer[0] = NO_KEY
+
+        counts = np.zeros((header.order, size), np.int64)
+        keys[:size] = hashing.unigram_keys(last[:size])
+        counts[0, 1:] = self._tables[0].look_up(keys[1:size])
+        for n in range(1, header.order):
+            shorter = counts[n - 1]
+            wanted = _lengthen(keys, last, before, shorter, header.is_closed, longer, asked, places)
+            _put(counts[n], places, self._tables[n].look_up(asked[:wanted]))
+            keys, longer = longer, keys
+
+        factors, uses = np.empty(size), np.zeros(size, np.int64)
+        _back_off(counts, before, depths, float(header.tokens), factors)
+        by_order = np.zeros((2, header.order), np.int64)
+        scores = Scores(np.zeros(text.lines), *np.zeros((2, text.lines), np.int64), *by_order)
+        _multiply(ids, windows, factors, counts[0], uses, *scores[:3])
+        _count_hits(counts, depths, uses, *by_order)
         return scores
 
 
 @njit(cache=True, nogil=True)
-def _lengthen(
+def _find_windows(
     ids: Keys,
-    n: int,
-    from_text: bool,
-    counts: NDArray[np.int64],
-    keys: Keys,
-    asked: Keys,
-    places: NDArray[np.int64],
+    order: int,
+    cache: Places,
+    hashes: Keys,
+    windows: Places,
+    last: Keys,
+    before: Places,
+    depths: Places,
 ) -> int:
-    """Turn the keys of n-grams into those of (n + 1)-grams, and list those worth looking up."""
-    size = 0
-    for at in range(len(ids) - 1, -1, -1):
-        if n == 0:
-            keys[at], wanted = extend(NO_KEY, ids[at]), True
-        elif ids[at] == BOS or keys[at - 1] == NO_KEY:
-            keys[at], wanted = NO_KEY, False
-        else:
-            keys[at] = extend(keys[at - 1], ids[at])
-            wanted = (not from_text) | (counts[n - 1, at - 1] > 0) & (counts[n - 1, at] > 0)
-        asked[size], places[size] = keys[at], at
-        size += wanted
+    """Number each token's window, giving one that is still in the cache the number that it had.
+
+    Each gets its last id, a window that precedes it, and the length of its history.
+    """
+    power = ODD ** uint64(order)
+    size, window, rolling, depth = uint64(1), uint64(0), NO_KEY, 0
+    for at in range(len(ids)):
+        if ids[at] == BOS:
+            window, rolling, depth = uint64(0), NO_KEY, 0
+        rolling = rolling * ODD + ids[at]
+        if depth >= order:
+            rolling -= ids[uint64(at - order)] * power
+        hashes[size], last[size], before[size] = rolling, ids[at], window
+        depths[size] = min(depth, order - 1)
+        slot = rolling >> uint64(64 - _CACHE_BITS)
+        known = uint64(cache[slot])
+        is_new = uint64(hashes[known] != rolling)
+        window = known + is_new * (size - known)
+        cache[slot] = windows[at] = window
+        size += is_new
+        depth += 1
     return size
 
 
 @njit(cache=True, nogil=True)
-def _back_off(
+def _lengthen(
+    keys: Keys,
+    last: Keys,
+    before: Places,
+    counts: Ints,
+    is_closed: bool,
+    longer: Keys,
+    asked: Keys,
+    places: Places,
+) -> int:
+    """From the keys of n-grams make those of (n + 1)-grams, and list those worth looking up."""
+    size = uint64(0)
+    for at in range(len(counts)):
+        history = keys[before[at]]
+        exists = history != NO_KEY
+        longer[at] = asked[size] = extend(history, last[at]) * uint64(exists)
+        places[size] = at
+        size += uint64(exists & ((not is_closed) | (counts[before[at]] > 0) & (counts[at] > 0)))
+    return size
+
+
+@njit(cache=True, nogil=True)
+def _put(counts: Ints, places: Places, found: Ints) -> None:
+    for at in range(len(found)):
+        counts[places[at]] = found[at]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _back_off(counts: Ints, before: Places, depths: Places, tokens: float, factors: Floats) -> None:
+    for at in range(len(factors)):
+        factors[at] = max(counts[0, at], 1) / tokens
+    for n in range(1, len(counts)):
+        for at in range(len(factors)):
+            count, history = counts[n, at], counts[n - 1, before[at]]
+            is_seen = (count > 0) & (history > 0)
+            backed_off = factors[at] * (1 - (1 - BACKOFF) * (depths[at] >= n))
+            factors[at] = is_seen * count / max(history, 1) + (1 - is_seen) * backed_off
+
+
+@njit(cache=True, nogil=True)
+def _multiply(
     ids: Keys,
-    counts: NDArray[np.int64],
-    tokens: float,
-    log10: NDArray[np.float64],
-    words: NDArray[np.int64],
-    unknown: NDArray[np.int64],
+    windows: Places,
+    factors: Floats,
+    unigrams: Ints,
+    uses: Ints,
+    log10: Floats,
+    words: Ints,
+    unknown: Ints,
 ) -> None:
-    sentence = start = 0
-    product = 1.0  # a logarithm for each token would take longer than the look-ups
-    for at in range(len(ids)):
-        if ids[at] == BOS:
-            start = at
-            continue
-        n = min(at - start, len(counts) - 1)
-        while n and not (counts[n, at] and counts[n - 1, at - 1]):
-            product *= BACKOFF
-            n -= 1
-        product *= counts[n, at] / counts[n - 1, at - 1] if n else max(counts[0, at], 1) / tokens
-        if ids[at] == EOS or not 1e-200 < product < 1e200:
-            log10[sentence] += math.log10(product)
-            product = 1.0
-        if ids[at] == EOS:
-            sentence += 1
-        else:
-            words[sentence] += 1
-            unknown[sentence] += counts[0, at] == 0
+    at = 0
+    for sentence in range(len(log10)):
+        start, missing = at, 0
+        product = 1.0  # a logarithm for each token would take longer than the look-ups
+        while ids[uint64(at)] != EOS:
+            at += 1
+            window = windows[uint64(at)]
+            product *= factors[window]
+            missing += unigrams[window] == 0
+            uses[window] += 1
+            if not 1e-200 < product < 1e200:
+                log10[sentence] += math.log10(product)
+                product = 1.0
+        log10[sentence] += math.log10(product)
+        words[sentence], unknown[sentence] = at - start - 1, missing - (unigrams[windows[at]] == 0)
+        at += 1
+
+
+@njit(cache=True, nogil=True)
+def _count_hits(counts: Ints, depths: Places, uses: Ints, ngrams: Ints, hits: Ints) -> None:
+    for n in range(len(counts)):
+        all_uses = hit_uses = 0
+        for at in range(len(uses)):
+            all_uses += uses[at] * (depths[at] >= n)
+            hit_uses += uses[at] * (counts[n, at] > 0)
+        ngrams[n], hits[n] = all_uses, hit_uses

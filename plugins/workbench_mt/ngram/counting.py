@@ -1,83 +1,143 @@
-"""The map and the reduce. Both are pure: arrays in, arrays out, whichever driver calls them.
+"""The map and the reduce. Both are pure, whichever driver calls them.
 
-A shard is the n-grams of one order whose keys share their leading bits.
+The map turns words into ids, counts n-grams and deals them to shards. The reduce adds up one shard
+of one order, and packs it as it will be stored.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from workbench_mt.ngram.keys import EOS, Keys, ngram_keys
+from workbench.errors import ConfigError
+from workbench_mt.ngram import keys as hashing
+from workbench_mt.ngram.entries import read_entries
+from workbench_mt.ngram.keys import BOS, NO_KEY, Keys
+from workbench_mt.ngram.sources import Block, Input
+from workbench_mt.ngram.table import Shard, Table, pack
+from workbench_mt.ngram.tally import Counts, Parts, add_up, combine, split
 
-SHARD_BITS = 8
-SHARDS = 1 << SHARD_BITS
-
-
-class Counts(NamedTuple):
-    """Distinct keys in ascending order, and how often each was seen."""
-
-    keys: Keys
-    counts: NDArray[np.int64]
-
-    def shard_offsets(self) -> NDArray[np.int64]:
-        """Shard `s` is the entries from `offsets[s]` up to `offsets[s + 1]`."""
-        firsts = np.arange(SHARDS, dtype=np.uint64) << np.uint64(64 - SHARD_BITS)
-        return np.append(np.searchsorted(self.keys, firsts), len(self.keys))
+REDUCE_BYTES = 56
+"""The most that the reduce holds for each word of the parts that go in."""
 
 
-class Sentences(NamedTuple):
-    """A piece of text, as `sentence_ids` gives it."""
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that a mapper or a reducer needs to know. Every one of them gets a copy."""
 
-    ids: Keys
+    order: int
+    from_counts: bool = False
+    lowercase: bool = False
+    min_counts: Sequence[int] = (1,)
+    """By order. The last one holds for the orders after it."""
+    sample: float = 1.0
+    """The share of sentences to count, chosen by their keys."""
+    excluded: Table | None = None
+    """Sentences not to count."""
+    vocabulary: Table | None = None
+    """If given, no n-gram with another word is counted."""
+    wanted: Table | None = None
+    """If given, no other n-gram is counted."""
 
-    @property
-    def tokens(self) -> int:
-        """Its share of the sum of all unigram counts but that of `<s>`."""
-        return len(self.ids) - int(np.count_nonzero(self.ids == EOS))
+    def min_count(self, order: int) -> int:
+        return self.min_counts[min(order, len(self.min_counts)) - 1]
 
 
-class Entries(NamedTuple):
-    """A piece of a count file, an element for each line."""
-
-    keys: Keys
-    orders: NDArray[np.int64]
-    counts: NDArray[np.int64]
+class Mapped(NamedTuple):
     tokens: int
+    """The share of the sum of all unigram counts but that of `<s>`."""
+    parts: list[Parts]
+    """By order."""
 
 
-Piece = Sentences | Entries
+class Counted(NamedTuple):
+    tokens: int
+    shards: Iterator[Shard]
+    """All those of the unigrams, then those of the bigrams, and so on."""
 
 
-def map_counts(piece: Piece, order: int) -> Counts:
-    """Count the n-grams of one order in a piece of the input."""
-    if isinstance(piece, Entries):
-        wanted = (piece.orders == order) & (piece.counts > 0)
-        return _add_up(piece.keys[wanted], piece.counts[wanted])
-    keys = ngram_keys(piece.ids, order)
-    keys.sort()
-    starts = _run_starts(keys)
-    return Counts(keys[starts], np.diff(starts, append=len(keys)))
+class Driver(Protocol):
+    def count(self, job: Job, inputs: Sequence[Input]) -> AbstractContextManager[Counted]:
+        """Map all the input, and reduce each shard."""
 
 
-def reduce_counts(parts: Sequence[Counts]) -> Counts:
-    """Add up counts. The result depends neither on their order nor on how they were grouped."""
-    if len(parts) == 1:
-        return parts[0]
-    keys = np.concatenate([np.empty(0, np.uint64), *(part.keys for part in parts)])
-    counts = np.concatenate([np.empty(0, np.int64), *(part.counts for part in parts)])
-    return _add_up(keys, counts)
+def map_blocks(job: Job, blocks: Sequence[Block]) -> Mapped:
+    """Count the n-grams in some of the input."""
+    tokens, by_order = (_count_entries if job.from_counts else _count_text)(job, blocks)
+    parts = []
+    for counts in by_order:
+        if job.wanted:
+            counts = _select(counts, job.wanted.look_up(counts.keys) > 0)
+        parts.append(split(counts))
+    return Mapped(tokens, parts)
 
 
-def _add_up(keys: Keys, counts: NDArray[np.int64]) -> Counts:
-    ascending = np.argsort(keys, kind="stable")  # a merge, where the keys come in sorted runs
-    keys = keys[ascending]
-    starts = _run_starts(keys)
-    return Counts(keys[starts], np.add.reduceat(counts[ascending], starts))
+def reduce_parts(job: Job, order: int, shard: int, parts: Iterable[Keys], memory: int) -> Shard:
+    """Add up the parts of one shard. Neither their order nor their number changes the result."""
+    held, size, limit = [np.empty(0, np.uint64)], 0, memory // REDUCE_BYTES
+    for part in parts:
+        if size + len(part) > limit:
+            held = [split(add_up(np.concatenate(held), shard)).words]
+            size = len(held[0])
+            if size + len(part) > limit * 0.9:
+                raise ConfigError(
+                    f"a 256th of the {order}-grams does not fit in the memory allowed; "
+                    "raise --memory, or count less with --min-counts, --sample or --only."
+                )
+        held.append(part)
+        size += len(part)
+    counts = add_up(np.concatenate(held), shard)
+    if job.min_count(order) > 1:
+        counts = _select(counts, counts.counts >= job.min_count(order))
+    return pack(counts)
 
 
-def _run_starts(keys: Keys) -> NDArray[np.int64]:
-    is_first = np.ones(len(keys), np.bool_)
-    np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
+def ngram_keys(ids: Keys, order: int) -> Iterator[Keys]:
+    """For each order, the n-gram that ends at each token. Each array replaces the one before."""
+    keys = hashing.unigram_keys(ids)
+    yield keys
+    for _ in range(1, order):
+        hashing.lengthen(keys, ids)
+        yield keys
+
+
+def _count_text(job: Job, blocks: Sequence[Block]) -> tuple[int, Iterator[Counts]]:
+    texts = (hashing.as_text(block.text, job.lowercase) for block in blocks)
+    ids = np.concatenate([_chosen_sentences(job, hashing.sentence_ids(text)) for text in texts])
+    tokens = int(np.count_nonzero(ids != BOS))
+    _keep_to_vocabulary(job, ids)
+    return tokens, map(combine, ngram_keys(ids, job.order))
+
+
+def _chosen_sentences(job: Job, ids: Keys) -> Keys:
+    if job.sample == 1 and not job.excluded:
+        return ids
+    lengths = hashing.sentence_lengths(ids)
+    keys = hashing.run_keys(ids, lengths)
+    is_chosen = keys <= job.sample * 2.0**64
+    if job.excluded:
+        is_chosen &= job.excluded.look_up(keys) == 0
+    return ids[np.repeat(is_chosen, lengths)]
+
+
+def _count_entries(job: Job, blocks: Sequence[Block]) -> tuple[int, Iterator[Counts]]:
+    entries = (read_entries(block, job.lowercase) for block in blocks)
+    ids, orders, counts = map(np.concatenate, zip(*entries, strict=True))
+    unigrams = np.flatnonzero(orders == 1)
+    tokens = sum(counts[unigrams[ids[orders.cumsum()[unigrams] - 1] != BOS]].tolist())
+    _keep_to_vocabulary(job, ids)
+    found = Counts(hashing.run_keys(ids, orders), counts)
+    orders[(found.keys == NO_KEY) | (counts == 0)] = 0
+    return tokens, (_select(found, orders == n + 1) for n in range(job.order))
+
+
+def _keep_to_vocabulary(job: Job, ids: Keys) -> None:
+    if job.vocabulary:
+        ids[job.vocabulary.look_up(hashing.unigram_keys(ids)) == 0] = NO_KEY
+
+
+def _select(counts: Counts, is_kept: np.ndarray) -> Counts:
+    kept = np.flatnonzero(is_kept)
+    return Counts(counts.keys[kept], counts.counts[kept])

@@ -1,153 +1,113 @@
-"""Text, count files and corpora, cut into pieces for the map."""
+"""Text, count files and corpora as blocks of whole lines, which is what the map takes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-from numba import njit
-from numpy.typing import NDArray
-
-from workbench.errors import DataError
 from workbench.files import members
-from workbench_mt.corpus.lines import read_blocks
-from workbench_mt.ngram.counting import Entries, Sentences
-from workbench_mt.ngram.keys import (
-    BOS,
-    EOS,
-    NEWLINE,
-    NO_KEY,
-    SPACE,
-    UNK,
-    Keys,
-    as_bytes,
-    extend,
-    ngram_keys,
-    read_word,
-    sentence_ids,
-)
+from workbench_mt.corpus.lines import read_untidy
 
-_MAX_DIGITS = 15
-_MARKS = {"<s>": BOS, "<S>": BOS, "</s>": EOS, "</S>": EOS, "<unk>": UNK, "<UNK>": UNK}
-_WEB1T_NAME = re.compile(r"(\dgm-\d+|vocab(_cs)?)(\.gz)?")
+_WEB1T_NAME = re.compile(r"(?:(\d)gm-\d+|vocab(?:_cs)?)(?:\.(?:gz|bz2|xz|zst))?")
+_WEB1T_FOLDER = re.compile(r"/\dgms/[^/]+$")
+_CORPUS_LINES = 4096
 
 
-def text_pieces(blocks: Iterable[bytes], lowercase: bool, size: int) -> Iterator[Sentences]:
-    """Whole sentences, at most `size` tokens at a time unless one sentence is longer."""
-    held: list[Keys] = []
-    tokens = 0
-    for block in cut_blocks(blocks, size // 2):
-        ids = sentence_ids(block, lowercase=lowercase)
-        if held and tokens + len(ids) > size:
-            yield _drain(held)
-            tokens = 0
-        held.append(ids)
-        tokens += len(ids)
-    if held:
-        yield _drain(held)
+class Block(NamedTuple):
+    """Whole lines, with their white space as it was, and where they came from."""
+
+    text: str
+    name: str = ""
+    first_line: int = 1
 
 
-def _drain(held: list[Keys]) -> Sentences:
-    piece = Sentences(np.concatenate(held))
-    held.clear()
-    return piece
+class Input(NamedTuple):
+    """Something to count. It can be sent to another process."""
+
+    name: str
+    size: int
+    """In bytes, as stored."""
+    read: Callable[[], Iterable[str]] | None
+    """Gives strings of whole lines. Without it, `name` is an address that only Spark can read."""
+    lowest_order: int = 1
 
 
-def cut_blocks(blocks: Iterable[bytes], size: int) -> Iterator[bytes]:
-    """The same lines in blocks of about `size` bytes at most."""
-    for block in blocks:
+def cut(texts: Iterable[str], size: int) -> Iterator[str]:
+    """The same lines in strings of about `size` characters at most."""
+    for text in texts:
         start = 0
-        while start < len(block):
-            end = block.find(b"\n", start + size) + 1 or len(block)
-            yield block[start:end]
+        while start < len(text):
+            end = text.find("\n", start + size) + 1 or len(text)
+            yield text[start:end]
             start = end
 
 
-def corpus_blocks(folder: Path, language: str) -> Iterator[bytes]:
+def blocks_of(given: Input, size: int) -> Iterator[Block]:
+    assert given.read
+    line = 1
+    for text in cut(given.read(), size // 4):
+        yield Block(text, given.name, line)
+        line += text.count("\n")
+
+
+def bundles(blocks: Iterable[Block], size: int) -> Iterator[list[Block]]:
+    """A mapper's worth of blocks at a time: at most `size` characters, unless a line is longer."""
+    held: list[Block] = []
+    characters = 0
+    for block in blocks:
+        if held and characters + len(block.text) > size:
+            yield held
+            held, characters = [], 0
+        held.append(block)
+        characters += len(block.text)
+    if held:
+        yield held
+
+
+def file_input(path: Path, encoding: str) -> Input:
+    return Input(str(path), path.stat().st_size, partial(read_untidy, path, encoding))
+
+
+def count_inputs(path: Path, encoding: str) -> list[Input]:
+    """A file itself, or the count files under a folder."""
+    if not path.is_dir():
+        return [file_input(path, encoding)]
+    files = (file for file in members(path) if not file.name.startswith("."))
+    return without_web1t_extras([file_input(file, encoding) for file in files])
+
+
+def without_web1t_extras(files: Sequence[Input]) -> list[Input]:
+    """A Web1T folder also holds indexes and notes, and has its unigrams twice, in two orders."""
+    if not any(_WEB1T_FOLDER.search(file.name) for file in files):
+        return list(files)
+    chosen: dict[tuple[str, str], Input] = {}
+    for file in sorted(files, key=lambda file: file.name):
+        folder, _, name = file.name.rpartition("/")
+        if found := _WEB1T_NAME.fullmatch(name):
+            stem = name.partition(".")[0].removesuffix("_cs")
+            chosen.setdefault((folder, stem), file._replace(lowest_order=int(found[1] or 1)))
+    return list(chosen.values())
+
+
+def corpus_input(folder: Path, language: str) -> Input:
     """The words of a corpus's training and monolingual text, a sentence to a line."""
+    size = sum(path.stat().st_size for path in members(folder))
+    return Input(str(folder), size, partial(_corpus_texts, folder, language))
+
+
+def _corpus_texts(folder: Path, language: str) -> Iterator[str]:
+    import numpy as np
+
     from workbench_mt.corpus.store import Corpus
 
-    corpus, step = Corpus(folder), 1000
-    spellings = np.array([word.encode() for word in corpus.words], dtype=object)
+    corpus = Corpus(folder)
+    spellings = np.array(corpus.words, dtype=object)
     for part in ("train", "mono"):
         text = corpus.text(part, language)
-        for first in range(0, len(text.offsets) - 1, step):
-            offsets = text.offsets[first : first + step + 1]
+        for first in range(0, text.rows, _CORPUS_LINES):
+            offsets = text.offsets[first : first + _CORPUS_LINES + 1]
             words = spellings[text.values[offsets[0] : offsets[-1]]].tolist()
             bounds = pairwise((offsets - offsets[0]).tolist())
-            yield b"".join(b" ".join(words[start:end]) + b"\n" for start, end in bounds)
-
-
-def count_files(path: Path) -> list[Path]:
-    """A file itself, or the count files under a folder.
-
-    A Web1T folder also holds indexes and notes, and has its unigrams twice, in two orders.
-    """
-    if not path.is_dir():
-        return [path]
-    files = [file for file in members(path) if not file.name.startswith(".")]
-    if not any(re.fullmatch(r"\dgms", file.parent.name) for file in files):
-        return files
-    files = [file for file in files if _WEB1T_NAME.fullmatch(file.name)]
-    unpacked = {file.with_name(file.name.removesuffix(".gz").removesuffix("_cs")) for file in files}
-    forms = ("", ".gz", "_cs", "_cs.gz")
-    copies = ([base.with_name(base.name + form) for form in forms] for base in sorted(unpacked))
-    return [next(copy for copy in same if copy.is_file()) for same in copies]
-
-
-def count_pieces(path: Path, encoding: str, lowercase: bool, size: int) -> Iterator[Entries]:
-    """The lines of a count file, fewer than `size` at a time."""
-    spelt = sentence_ids("\n".join(_MARKS).encode())[1::3]
-    marks = np.array([spelt, list(_MARKS.values())], np.uint64)
-    start_key = ngram_keys(np.array([BOS]), 1)[0]
-    lines_before = 0
-    for block in cut_blocks(read_blocks(path, encoding), size):
-        text = as_bytes(block, lowercase)
-        lines = int(np.count_nonzero(text == NEWLINE))
-        keys, orders, counts = np.zeros(lines, np.uint64), *np.zeros((2, lines), np.int64)
-        good = _read_entries(text, marks, keys, orders, counts)
-        if good < lines:
-            line = block.split(b"\n")[good].decode()
-            raise DataError(
-                f"{path}, line {lines_before + good + 1}: {line[:60]!r} is not an n-gram and its "
-                f"count; write the words, a tab and a whole number of up to {_MAX_DIGITS} digits."
-            )
-        tokens = counts[(orders == 1) & (keys != start_key)].sum()
-        yield Entries(keys, orders, counts, int(tokens))
-        lines_before += lines
-
-
-@njit(cache=True, nogil=True)
-def _read_entries(
-    text: NDArray[np.uint8],
-    marks: Keys,
-    keys: Keys,
-    orders: NDArray[np.int64],
-    counts: NDArray[np.int64],
-) -> int:
-    """Fill in an element for each line, and return how many precede the first malformed one."""
-    at = 0
-    for line in range(len(keys)):
-        word, start, end, fields = NO_KEY, at, at, 0
-        while text[at] != NEWLINE:
-            if text[at] == SPACE:
-                at += 1
-                continue
-            if fields:  # so the previous field was a word and not the count
-                for mark in range(marks.shape[1]):
-                    if word == marks[0, mark]:
-                        word = marks[1, mark]
-                keys[line] = extend(keys[line], word)
-                orders[line] += 1
-            start = at
-            word, end = read_word(text, start)
-            at, fields = end, fields + 1
-        at += 1
-        if fields == 1 or end - start > _MAX_DIGITS:
-            return line
-        for digit in text[start:end]:
-            if not 48 <= digit <= 57:
-                return line
-            counts[line] = counts[line] * 10 + (digit - 48)
-    return len(keys)
+            yield "".join(" ".join(words[start:end]) + "\n" for start, end in bounds)

@@ -6,27 +6,38 @@ one after, so a search stops at the first greater key, and a table is laid out w
 Counts that 16 bits cannot hold follow the slots in full, with their keys, for a binary search.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import njit, types, uint64
 from numba.core import cgutils
-from numba.extending import intrinsic, register_jitable
-from numpy.typing import NDArray
+from numba.extending import intrinsic
 
-from workbench_mt.ngram.counting import SHARD_BITS, Counts
-from workbench_mt.ngram.keys import Keys
+from workbench_mt.ngram.keys import NO_KEY, Ints, Keys
+from workbench_mt.ngram.tally import (
+    SHARD_BITS,
+    SHARDS,
+    TO_SHARD,
+    Counts,
+    add_up,
+    combine,
+    place,
+    split,
+)
 
 LOAD = 0.85
 _COUNT = np.uint64(0xFFFF)
 _TAG = ~_COUNT
+_STRIDE = 8
+"""A search compares this many slots at once, so as many stay empty at the end of a table."""
 _AHEAD = 16
 """How many look-ups ahead a slot is fetched into the cache."""
 
 
 class Shard(NamedTuple):
-    """A packed table. Its row of the store's index is where it starts, then the other fields."""
+    """A packed table. Its row of an index is where it starts, then the other fields."""
 
     words: Keys
     ngrams: int
@@ -40,25 +51,64 @@ class Shard(NamedTuple):
 START, NGRAMS, HOMES, SHIFT, LARGE_START, LARGE_COUNT = range(len(Shard._fields))
 
 
-@register_jitable
-def _home(key: Any, homes: int) -> Any:
-    return (key << np.uint64(SHARD_BITS) >> np.uint64(32)) * np.uint64(homes) >> np.uint64(32)
+class Table(NamedTuple):
+    """All the shards of some keys: the words that hold them, and a row of the index for each."""
+
+    words: Keys
+    rows: Ints
+
+    @classmethod
+    def join(cls, shards: Iterable[Shard]) -> "Table":
+        words, *facts = zip(*shards, strict=True)
+        starts = np.cumsum([0, *map(len, words[:-1])])
+        return cls(np.concatenate(words), np.column_stack([starts, *facts]))
+
+    def look_up(self, keys: Keys) -> Ints:
+        """The count of each key, or 0."""
+        counts = np.empty(len(keys), np.int64)
+        _look_up(self.words, self.rows, keys, counts)
+        return counts
+
+
+def shards_of(batches: Iterable[Keys]) -> Iterator[Shard]:
+    """Count keys that are few enough to hold in memory."""
+    parts = [split(combine(keys)) for keys in batches]
+    for shard in range(SHARDS):
+        part = np.concatenate([np.empty(0, np.uint64), *(dealt.of(shard) for dealt in parts)])
+        yield pack(add_up(part, shard))
 
 
 def pack(shard: Counts) -> Shard:
-    """Lay out the counts of one shard."""
+    """Lay out the counts of one shard, whose keys are distinct and in ascending order."""
     keys, counts = shard.keys, shard.counts.view(np.uint64)
     homes = int(len(keys) / LOAD) + 1
     # Tags wrap around once in 2,048 slots at most: far more than any key is pushed from home.
-    shift = min(max(homes.bit_length() - 11, 0) + SHARD_BITS - 1, 16)
-    rank = np.arange(len(keys))
-    places = np.maximum.accumulate(_home(keys, homes).view(np.int64) - rank) + rank
-    slots = max(homes, int(places[-1]) + 2 if len(keys) else 0)  # the last slot stays empty
-    large = np.flatnonzero(counts >= _COUNT)
-    words = np.zeros(slots + 2 * len(large), np.uint64)
-    words[places] = (keys << np.uint64(shift)) & _TAG | np.minimum(counts, _COUNT)
-    words[slots:] = np.concatenate([keys[large], counts[large]])
-    return Shard(words, len(keys), homes, shift, slots, len(large))
+    shift = min(max(homes.bit_length() - 11, 0) + int(SHARD_BITS) - 1, 16)
+    slots, large = _measure(keys, counts, homes)
+    words = np.zeros(slots + 2 * large, np.uint64)
+    _lay_out(keys, counts, homes, shift, words[:slots], words[slots:])
+    return Shard(words, len(keys), homes, shift, slots, large)
+
+
+@njit(cache=True, nogil=True)
+def _measure(keys: Keys, counts: Keys, homes: int) -> tuple[int, int]:
+    free, large = uint64(0), 0
+    for at in range(len(keys)):
+        free = max(free, place(keys[at] << SHARD_BITS, homes)) + uint64(1)
+        large += counts[at] >= _COUNT
+    return max(homes, int(np.int64(free))) + _STRIDE, large
+
+
+@njit(cache=True, nogil=True)
+def _lay_out(keys: Keys, counts: Keys, homes: int, shift: int, slots: Keys, large: Keys) -> None:
+    free, size = uint64(0), 0
+    for at in range(len(keys)):
+        free = max(free, place(keys[at] << SHARD_BITS, homes))
+        slots[free] = keys[at] << uint64(shift) & _TAG | min(counts[at], _COUNT)
+        free += uint64(1)
+        if counts[at] >= _COUNT:
+            large[size], large[len(large) // 2 + size] = keys[at], counts[at]
+            size += 1
 
 
 def _type_prefetch(typing_context: Any, array: Any, at: Any) -> Any:
@@ -77,26 +127,30 @@ _prefetch: Any = intrinsic(_type_prefetch)
 
 
 @njit(cache=True, nogil=True)
-def look_up(words: Keys, index: NDArray[np.int64], keys: Keys, counts: NDArray[np.int64]) -> None:
-    """Set `counts` to those of `keys`, or 0. `index` has a row for each shard of their order."""
-    to_shard = np.uint64(64 - SHARD_BITS)
+def _look_up(words: Keys, rows: Ints, keys: Keys, counts: Ints) -> None:
     for i in range(len(keys)):
-        shard = keys[i] >> to_shard
-        counts[i] = index[shard, START] + np.int64(_home(keys[i], index[shard, HOMES]))
+        shard = keys[i] >> TO_SHARD
+        counts[i] = uint64(rows[shard, START]) + place(keys[i] << SHARD_BITS, rows[shard, HOMES])
     for i in range(len(keys)):
         if i + _AHEAD < len(keys):
             _prefetch(words, counts[i + _AHEAD])
-            _prefetch(words, counts[i + _AHEAD] + 4)  # a search often runs into the next line
-        shard, at = keys[i] >> to_shard, counts[i]
-        tag = keys[i] << np.uint64(index[shard, SHIFT]) & _TAG
-        while words[at] and np.int64(words[at] - tag) < 0:
-            at += 1
-        count = words[at] & _COUNT if words[at] & _TAG == tag else np.uint64(0)
+            _prefetch(words, counts[i + _AHEAD] + _STRIDE - 1)
+        shard, at = keys[i] >> TO_SHARD, uint64(counts[i])
+        tag = keys[i] << uint64(rows[shard, SHIFT]) & _TAG
+        passed = _STRIDE
+        while passed == _STRIDE:  # Counting the smaller keys needs no branch for each.
+            passed, is_before = 0, True
+            for k in range(_STRIDE):
+                word = words[at + uint64(k)]
+                is_before &= (word != NO_KEY) & (np.int64(word - tag) < 0)
+                passed += is_before
+            at += uint64(passed)
+        count = (words[at] & _COUNT) * uint64(words[at] & _TAG == tag)
         if count == _COUNT:
-            low = index[shard, START] + index[shard, LARGE_START]
-            high = low + index[shard, LARGE_COUNT] - 1
+            low = rows[shard, START] + rows[shard, LARGE_START]
+            high = low + rows[shard, LARGE_COUNT] - 1
             while low < high:
                 middle = (low + high) // 2
                 low, high = (middle + 1, high) if words[middle] < keys[i] else (low, middle)
-            count = words[low + index[shard, LARGE_COUNT]]
+            count = words[low + rows[shard, LARGE_COUNT]]
         counts[i] = count

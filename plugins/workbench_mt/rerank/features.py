@@ -1,18 +1,22 @@
-"""Hypotheses in the forms that language models and references want, and their features."""
+"""N-best lists with their origin: their features, and their lines as they are written out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workbench.errors import DataError
 from workbench.settings import Source
 from workbench_mt.evaluate.escapes import like_references, unescape
 from workbench_mt.evaluate.origin import Origin
 from workbench_mt.ngram.backoff import LanguageModel, Scores
+from workbench_mt.ngram.keys import Ints
+from workbench_mt.rerank.entries import Floats
+from workbench_mt.rerank.forms import in_form_of
 from workbench_mt.rerank.moses import Lists, read_lists
+from workbench_mt.rerank.stages import place_in
 
 OWN = "decoder."
 """Begins the names of the decoder's own features, which would otherwise clash with ours."""
@@ -31,7 +35,14 @@ class Candidates:
         candidates = cls(
             source, origin, read_lists(source.path, "utf-8" if source.run else encoding)
         )
-        origin.require_sentences(len(candidates.lists), candidates.name)
+        found, expected = len(candidates.lists), origin.count_references() or 0
+        if found < expected:  # The file may have been cut short, so this is not filled in unasked.
+            raise DataError(
+                f"{candidates.name} has {found:,} sentences but {origin.references[0].path} has "
+                f"{expected:,} lines; if the decoder skipped the last ones, end the lists with "
+                f"the line '{expected - 1} ||| ||| ||| 0'."
+            )
+        origin.require_sentences(found, candidates.name)
         return candidates
 
     @property
@@ -62,31 +73,49 @@ class Candidates:
             return [detokenize(self.words[row].split(), language) for row in rows]
         return like_references([self.lists.texts[row] for row in rows], references)
 
-    def features(self, lms: Sequence[Source], own: Sequence[str]) -> dict[str, NDArray[np.float64]]:
-        """Columns by name: the decoder's total, ours, and those of its `own` that are asked for."""
-        columns = {"decoder": self.lists.totals}
+    def tokenized(self, rows: Ints, lines: Sequence[str]) -> Sequence[str]:
+        """The words of some hypotheses, given their `lines`."""
+        return [self.words[row] for row in rows] if self.source.run else lines
+
+    def features(
+        self, lms: Sequence[Source], reverse: Source | None, own: Sequence[str]
+    ) -> "Features":
+        """The decoder's total, our features, and those of its `own` that are asked for."""
+        lists, hit_rates = self.lists, {}
+        columns = {"decoder": lists.totals}
         for number, lm in enumerate(lms, 1):
             scores, suffix = self._score(lm), str(number) if number > 1 else ""
             columns[f"lm{suffix}"] = scores.log10
-            columns["length"] = scores.words.astype(np.float64)
+            columns.setdefault("length", scores.words.astype(np.float64))
             columns[f"unknown{suffix}"] = scores.unknown.astype(np.float64)
-        columns["position"] = (
-            1.0 + np.arange(len(self.words)) - self.lists.offsets[self.lists.sentences]
-        )
-        return columns | {OWN + name: self.lists.feature(name) for name in own}
+            hit_rates[f"lm{suffix}"] = scores.hit_rates
+        if reverse:
+            columns["reverse"] = self._reverse_scores(reverse)
+        columns["position"] = 1.0 + np.arange(len(lists.totals)) - lists.offsets[lists.sentences]
+        return Features(columns | {OWN + name: lists.feature(name) for name in own}, hit_rates)
 
     def _score(self, lm: Source) -> Scores:
-        model = LanguageModel(lm.path)
-        scores = model.score(self.words)
-        if self.words != self.lists.texts:  # the model's text may have been escaped, too
-            scores = min(scores, model.score(self.lists.texts), key=lambda s: s.unknown.sum())
+        model = LanguageModel(lm.path, lm.run.name if lm.run else None)
+        scores = model.score(in_form_of(model, self.lists))
         unknown, words = scores.unknown.sum(), scores.words.sum()
         corpora = lm.run.inputs.get("corpus", ()) if lm.run else ()
         # With one corpus behind both, unknown words show a poor translator and not a mismatch.
         if 2 * unknown > words and all(corpus.folder != self.origin.corpus for corpus in corpora):
             raise DataError(
-                f"{unknown / words:.0%} of the words in {self.name} are unknown to "
-                f"{lm.run.name if lm.run else lm.path}; build the model from text in the same "
-                "language and tokenisation, with --lowercase if the case differs."
+                f"{unknown / words:.0%} of the words in {self.name} are unknown to {model.name}; "
+                "build the model from text in the same language and tokenisation."
             )
         return scores
+
+    def _reverse_scores(self, reverse: Source) -> Floats:
+        assert reverse.run
+        number, sizes = place_in(reverse, self.source), reverse.run.results["hypotheses"]
+        start = sum(sizes[:number])
+        return np.array(reverse.path.read_bytes().split()[start : start + sizes[number]], float)
+
+
+class Features(NamedTuple):
+    columns: dict[str, Floats]
+    """By name, with an element for each hypothesis."""
+    hit_rates: dict[str, list[float]]
+    """For each language model and order, the share of the hypotheses' n-grams that it has."""

@@ -1,27 +1,23 @@
-"""N-best lists in the Moses format, as Moses, cdec, Marian and our own decoder write it.
+"""N-best lists, as Moses, cdec, Marian, fairseq and our own decoder write them.
 
-    ID ||| words ||| features ||| total
-
-Features are `name: 1 2 3` (old Moses), `name= 1 2 3` (new Moses, Marian) or `name=1` (cdec), in
-any mixture. One that a line leaves out is 0. Fields after the total are ignored. A log of
-fairseq-generate is read as such lists, with the features of our own decoder.
+A feature that a line leaves out is 0. A log of fairseq-generate gets the features of our decoder.
 """
 
-import math
-from array import array
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workbench.errors import DataError
-from workbench_mt.corpus.lines import read_lines
-from workbench_mt.evaluate.fairseq_log import is_log, read_log
+from workbench_mt.evaluate.fairseq_log import is_log, join_subwords, read_log
+from workbench_mt.ngram.keys import Ints
+from workbench_mt.ngram.sources import blocks_of, file_input
+from workbench_mt.rerank.entries import Entries, Feature, Floats, read_entries
 
-MAX_SENTENCES = 10_000_000
 _OUR_FEATURES = ["model", "norm", "subwords"]
+_BLOCK_CHARACTERS = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -31,124 +27,83 @@ class Lists:
     A sentence that the file skips has one empty hypothesis.
     """
 
-    texts: list[str]
-    """Whole words, still escaped as the decoder wrote them."""
-    offsets: NDArray[np.int64]
-    totals: NDArray[np.float64]
-    names: list[str]
-    """The features, the most often given first."""
-    _cells: tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]
-    """The hypothesis, feature and value of each number in the file."""
+    written: list[str]
+    """As the decoder wrote them, perhaps in subwords."""
+    offsets: Ints
+    totals: Floats
+    _cells: dict[str, tuple[Ints, Floats]]
+    """For each feature, the hypotheses that give it and their values."""
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    @property
-    def sentences(self) -> NDArray[np.int64]:
+    @cached_property
+    def names(self) -> list[str]:
+        """The features, the most often given first."""
+        return sorted(self._cells, key=lambda name: -len(self._cells[name][0]))
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Whole words, still escaped as the decoder wrote them."""
+        if self.names == _OUR_FEATURES:  # there, the marks of subwords are text
+            return self.written
+        return [join_subwords(t) if "@@" in t or "▁" in t else t for t in self.written]
+
+    @cached_property
+    def sentences(self) -> Ints:
         """The sentence of each hypothesis."""
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
 
-    def feature(self, name: str) -> NDArray[np.float64]:
+    def feature(self, name: str) -> Floats:
         """One feature's value for each hypothesis."""
-        rows, columns, values = self._cells
-        given = columns == (self.names.index(name) if name in self.names else -1)
-        return np.bincount(rows[given], values[given], len(self.texts)).astype(np.float64)
-
-
-def _log_entries(path: Path, encoding: str) -> Iterator[tuple[int, int, list[str]]]:
-    """As `_entries`. The reader has checked the numbers, so no line number is needed."""
-    for number, sentence in enumerate(read_log(path, encoding)):
-        for found in sentence.hypotheses:
-            features = f"model={found.log_probability} norm={found.score} subwords={found.subwords}"
-            yield 0, number, [str(number), found.words, features, str(found.score)]
-
-
-def _entries(path: Path, encoding: str) -> Iterator[tuple[int, int, list[str]]]:
-    """The line number, sentence and fields of each line that is not blank."""
-    if is_log(path, encoding):
-        yield from _log_entries(path, encoding)
-        return
-    fields = None
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        if not line.strip():
-            continue
-        fields = line.split("|||")
-        name = fields[0].strip()
-        if len(fields) < 4 or not name.isdecimal():
-            raise DataError(
-                f"{path}, line {number}: {line[:60]!r} is not an n-best entry; "
-                "write 'ID ||| words ||| features ||| total', with IDs from 0."
-            )
-        if len(name) > 20 or int(name) >= MAX_SENTENCES:
-            raise DataError(
-                f"{path}, line {number}: sentence {name[:20]} is past the limit of "
-                f"{MAX_SENTENCES:,}; number the sentences from 0, or split the file."
-            )
-        yield number, int(name), fields
-    if fields is None:
-        raise DataError(f"{path} is empty; give a file of n-best lists.")
-
-
-def count_sentences(path: Path, encoding: str = "utf-8") -> int:
-    """How many sentences the IDs span."""
-    return 1 + max(sentence for _, sentence, _ in _entries(path, encoding))
+        if name not in self._cells:
+            return np.zeros(len(self.written))
+        return np.asarray(np.bincount(*self._cells[name], len(self.written)), np.float64)
 
 
 def read_lists(path: Path, encoding: str = "utf-8") -> Lists:
-    """Read a file of lists. Subwords that another decoder marked with `@@` are joined."""
-    columns_by_key: dict[tuple[str, int], int] = {}
-    texts, sentences, totals, sizes, columns, values = [], [], [], [], array("q"), array("d")
-    for number, sentence, fields in _entries(path, encoding):
-        try:
-            keys, numbers = _features(fields[2])
-            total = float(fields[3])
-            if not math.isfinite(total + sum(numbers)):
-                raise ValueError("a score is infinite or NaN")
-        except ValueError as error:
-            raise DataError(
-                f"{path}, line {number}: {str(error)[:80]}; features are 'name= 1 2', 'name: 1 2' "
-                "or 'name=1', and the total is one number."
-            ) from None
-        texts.append(" ".join(fields[1].split()))
-        sentences.append(sentence)
-        totals.append(total)
-        sizes.append(len(keys))
-        columns.extend([columns_by_key.setdefault(key, len(columns_by_key)) for key in keys])
-        values.extend(numbers)
+    if is_log(path, encoding):
+        return _group([_log_entries(path, encoding)], _OUR_FEATURES)
+    columns: dict[Feature, int] = {}
+    blocks = blocks_of(file_input(path, encoding), _BLOCK_CHARACTERS)
+    entries = [read_entries(block, columns) for block in blocks]
+    if not any(found.texts for found in entries):
+        raise DataError(f"{path} is empty; give a file of n-best lists.")
+    return _group(entries, [f"{name}_{k}" if (name, 1) in columns else name for name, k in columns])
 
-    names = [
-        f"{label}_{k}" if (label, 1) in columns_by_key else label for label, k in columns_by_key
-    ]
-    if names != _OUR_FEATURES:
-        texts = [f"{text} ".replace("@@ ", "").rstrip() for text in texts]
-    skipped = np.flatnonzero(np.bincount(sentences) == 0).tolist()
-    sentences += skipped
-    texts += [""] * len(skipped)
-    totals += [0.0] * len(skipped)
-    grouped = np.argsort(sentences, kind="stable")
-    commonest = np.argsort(-np.bincount(columns), kind="stable")
-    rows = np.repeat(np.argsort(grouped)[: len(sizes)], sizes)
-    return Lists(
-        [texts[at] for at in grouped.tolist()],
-        np.append(0, np.cumsum(np.bincount(sentences))),
-        np.array(totals)[grouped],
-        [names[at] for at in commonest],
-        (rows, np.argsort(commonest)[columns], np.asarray(values)),
+
+def _log_entries(path: Path, encoding: str) -> Entries:
+    log = read_log(path, encoding)
+    found = [hypothesis for sentence in log for hypothesis in sentence.hypotheses]
+    values = np.array([(h.log_probability, h.score, h.subwords) for h in found])
+    return Entries(
+        texts=[hypothesis.words for hypothesis in found],
+        sentences=np.repeat(np.arange(len(log)), [len(sentence.hypotheses) for sentence in log]),
+        totals=values[:, 1],
+        sizes=np.full(len(found), len(_OUR_FEATURES)),
+        columns=np.tile(np.arange(len(_OUR_FEATURES)), len(found)),
+        values=values.ravel(),
     )
 
 
-def _features(field: str) -> tuple[list[tuple[str, int]], list[float]]:
-    """The numbers in a field, each keyed by its label and its place after that label."""
-    keys, numbers = [], []
-    label, place = "feature", 0
-    for token in field.split():
-        if token[-1] in ":=":
-            label, place = token[:-1], 0
-            continue
-        if "=" in token:
-            label, _, token = token.rpartition("=")
-            place = 0
-        keys.append((label, place))
-        numbers.append(float(token))
-        place += 1
-    return keys, numbers
+def _group(entries: Sequence[Entries], names: Sequence[str]) -> Lists:
+    """Bring together the hypotheses of each sentence, and the values of each feature."""
+    texts = [text for found in entries for text in found.texts]
+    arrays = zip(*(found[1:] for found in entries), strict=True)
+    sentences, totals, sizes, columns, values = map(np.concatenate, arrays)
+    skipped = np.flatnonzero(np.bincount(sentences) == 0)
+    sentences, totals = np.append(sentences, skipped), np.append(totals, np.zeros(len(skipped)))
+    texts += [""] * len(skipped)
+    grouped = np.argsort(sentences, kind="stable")
+    rows = np.repeat(np.argsort(grouped, kind="stable")[: len(sizes)], sizes)
+
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+    columns = np.array([numbers[name] for name in names], np.min_scalar_type(len(names)))[columns]
+    by_feature = np.argsort(columns, kind="stable")
+    spans = np.split(by_feature, np.bincount(columns).cumsum()[:-1])
+    return Lists(
+        [texts[at] for at in grouped.tolist()],
+        np.append(0, np.bincount(sentences).cumsum()),
+        totals[grouped],
+        {name: (rows[span], values[span]) for name, span in zip(numbers, spans, strict=False)},
+    )

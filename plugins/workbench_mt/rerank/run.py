@@ -1,6 +1,7 @@
 """What `rerank` does."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,22 @@ from workbench.stage import Context
 from workbench_mt.corpus.lines import write_lines
 from workbench_mt.corpus.normalize import base_language
 from workbench_mt.corpus.scripts import in_latin
+from workbench_mt.evaluate.escapes import unescape
 from workbench_mt.evaluate.references import ReferenceSet, load_references
 from workbench_mt.evaluate.score import RAW_FILE, TOKENIZED_FILE
-from workbench_mt.evaluate.statistics import Ints, list_statistics
 from workbench_mt.rerank.features import OWN, Candidates
+from workbench_mt.rerank.judging import REPORTED, Judge, judge_lists
 from workbench_mt.rerank.mert import Floats, choose
 from workbench_mt.rerank.stages import RerankSettings, parse_weights
-from workbench_mt.rerank.tuning import Weights, oracle, total, tune
+from workbench_mt.rerank.tuning import Weights, total, tune
 
 MAX_OWN_FEATURES = 32
 """The decoder's commonest features get weights. The others act through its total alone."""
 TABLE_ROWS, TABLE_DEPTH = 11_000, 10
 _TIE_BREAK = 1e-9
+
+Outcome = tuple[Weights, dict[str, Any]]
+"""Weights, and the results that say where they came from."""
 
 
 def run(settings: RerankSettings, context: Context) -> dict[str, Any]:
@@ -32,35 +37,45 @@ def run(settings: RerankSettings, context: Context) -> dict[str, Any]:
     given = parse_weights(settings.weights)
     own = test.lists.names[:MAX_OWN_FEATURES]
     own += [name for name in test.lists.names[MAX_OWN_FEATURES:] if OWN + name in given]
-    features = test.features(settings.lm, own)
+    features, hit_rates = test.features(settings.lm, settings.reverse, own)
 
-    results: dict[str, Any] = {}
-    if settings.dev_nbest:
-        weights, results = _tune(settings, context, test, references, own)
-    elif given:
-        for name in given.keys() - features.keys():
-            raise ConfigError(f"there is no feature '{name}'; {suggest(name, features)}")
-        weights, results["weights_from"] = {"decoder": 1.0} | given, "given"
-    else:
-        weights, results["weights_from"] = _baseline(test) | {"lm": _TIE_BREAK}, "untuned"
-        print(
-            "Nothing was tuned, so the decoder's choices stand and the language model only breaks "
-            "ties. Give --dev-nbest to tune the weights, or --weights."
+    # Tuning runs in kernels, which leave the interpreter free to judge the test lists meanwhile.
+    with ThreadPoolExecutor(1) as beside:
+        if settings.dev_nbest:
+            tuning = beside.submit(_tuner(settings, context, test, references, own))
+        judge = Judge(test, references) if references else None
+        weights, results = (
+            tuning.result() if settings.dev_nbest else _untuned(test, features, given)
         )
 
-    context.progress(7, 10, "choosing and scoring")
+    context.progress(8, 10, "choosing and scoring")
     scores, offsets = total(features, weights), test.lists.offsets
     chosen = choose(scores, offsets)
     lines = test.lines(chosen.tolist(), references.references if references else ())
     write_lines(context.main_file(RAW_FILE), lines)
-    write_lines(context.folder / TOKENIZED_FILE, _tokenized(test, chosen, lines))
+    write_lines(context.folder / TOKENIZED_FILE, test.tokenized(chosen, lines))
     write_lines(context.folder / "weights.txt", (f"{name}={w}" for name, w in weights.items()))
     context.record("nbest", _table(test, features, weights, scores))
-    bleu = dict.fromkeys(("bleu_before", "bleu_after", "bleu_oracle"))
-    if references:
-        bleu = _judge(context, test, references, chosen)
-    changed = int(np.count_nonzero(chosen != offsets[:-1]))
-    return {**bleu, "weights": weights, **results, "sentences": len(chosen), "changed": changed}
+    return {
+        **(judge.report(chosen, context) if judge else dict.fromkeys(REPORTED)),
+        "weights": weights,
+        **results,
+        "hit_rates": hit_rates,
+        "sentences": len(chosen),
+        "changed": int(np.count_nonzero(chosen != offsets[:-1])),
+    }
+
+
+def _untuned(test: Candidates, features: Mapping[str, Floats], given: Weights) -> Outcome:
+    for name in given.keys() - features.keys():
+        raise ConfigError(f"there is no feature '{name}'; {suggest(name, features)}")
+    if given:
+        return {"decoder": 1.0} | given, {"weights_from": "given"}
+    print(
+        "Nothing was tuned, so the decoder's choices stand and the language model only breaks "
+        "ties. Give --dev-nbest to tune the weights, or --weights."
+    )
+    return _baseline(test) | {"lm": _TIE_BREAK}, {"weights_from": "untuned"}
 
 
 def _baseline(*candidates: Candidates) -> Weights:
@@ -70,26 +85,16 @@ def _baseline(*candidates: Candidates) -> Weights:
     return {"decoder": 0.0, "position": -1.0}
 
 
-def _statistics(candidates: Candidates, references: ReferenceSet) -> tuple[list[str], Ints]:
-    """Every hypothesis as it would be written out, and its BLEU statistics."""
-    lines = candidates.lines(range(len(candidates.words)), references.references)
-    offsets = candidates.lists.offsets
-    return lines, list_statistics(references.bleu(), lines, offsets, references.references)
-
-
-def _tokenized(candidates: Candidates, rows: Ints, lines: Sequence[str]) -> Sequence[str]:
-    return [candidates.words[row] for row in rows] if candidates.source.run else lines
-
-
-def _tune(
+def _tuner(
     settings: RerankSettings,
     context: Context,
     test: Candidates,
     test_references: ReferenceSet | None,
     own: list[str],
-) -> tuple[Weights, dict[str, Any]]:
+) -> Callable[[], Outcome]:
+    """Read and score the development lists, and return the search that remains to be done."""
     assert settings.dev_nbest is not None
-    context.progress(1, 10, "reading the development lists")
+    context.progress(2, 10, "reading the development lists")
     dev = Candidates.read(settings.dev_nbest, settings.dev_origin, settings.encoding)
     if own and set(own).isdisjoint(dev.lists.names):
         raise DataError(
@@ -97,54 +102,32 @@ def _tune(
             "nothing for the other; make both with the same decoder."
         )
     references = load_references(dev.origin, settings)
-    features, baseline = dev.features(settings.lm, own), _baseline(test, dev)
+    features = dev.features(settings.lm, settings.reverse, own).columns
+    statistics, baseline = judge_lists(dev, references)[1], _baseline(test, dev)
     names = [name for name in features if name != "position" or name in baseline]
-    tuned = tune(
-        features,
-        dev.lists.offsets,
-        _statistics(dev, references)[1],
-        baseline,
-        [[name for name in names if not name.startswith(OWN)], names],
-        settings.restarts,
-        np.random.default_rng(settings.seed),
-        lambda share: context.progress(3 + 4 * share, 10, "tuning"),
-    )
+    feature_sets = [[name for name in names if not name.startswith(OWN)], names]
     origin = "development set"
     if dev.source.digest == test.source.digest or (
         test_references and references.references == test_references.references
     ):
         origin = "test set"
         print("The test set was also given as the development set, so bleu_after is inflated.")
-    if tuned.weights == baseline:
-        origin = "decoder"
-        print("No weights beat the decoder's on held-out development sentences; its choices stand.")
-    return tuned.weights, {
-        "weights_from": origin,
-        "dev_bleu_before": tuned.before,
-        "dev_bleu_after": tuned.after,
-        "dev_bleu_held_out": tuned.held_out,
-    }
+    context.progress(5, 10, "tuning")
 
+    def search() -> Outcome:
+        rng, offsets = np.random.default_rng(settings.seed), dev.lists.offsets
+        effort = settings.restarts, rng, context.threads
+        tuned = tune(features, offsets, statistics, baseline, feature_sets, *effort)
+        if tuned.weights == baseline:
+            print("No weights beat the decoder's on held-out sentences; its choices stand.")
+        return tuned.weights, {
+            "weights_from": "decoder" if tuned.weights == baseline else origin,
+            "dev_bleu_before": tuned.before,
+            "dev_bleu_after": tuned.after,
+            "dev_bleu_held_out": tuned.held_out,
+        }
 
-def _judge(
-    context: Context, test: Candidates, references: ReferenceSet, chosen: Ints
-) -> dict[str, Any]:
-    lines, statistics = _statistics(test, references)
-    offsets, bleu = test.lists.offsets, []
-    for name, rows in (("before", offsets[:-1]), ("output", chosen)):
-        hypotheses = [lines[row] for row in rows]
-        scored = references.score(hypotheses, _tokenized(test, rows, hypotheses))
-        context.record(name, scored)
-        bleu.append(scored.metrics["bleu"])
-    best = oracle(offsets, statistics, offsets[:-1])
-    if best < bleu[1]:  # the oracle's search is greedy
-        best = oracle(offsets, statistics, chosen)
-    return {
-        "bleu_before": bleu[0],
-        "bleu_after": bleu[1],
-        "bleu_oracle": max(best, *bleu),
-        "signature": scored.signature,
-    }
+    return search
 
 
 def _table(
@@ -157,6 +140,7 @@ def _table(
     depth = min(max(1, TABLE_ROWS // len(test.lists) - 1), TABLE_DEPTH)
     shown = np.flatnonzero((after <= depth) | (before[ranked] == 1))[:TABLE_ROWS]
     rows = ranked[shown]
+    words = unescape([test.lists.texts[row] for row in rows])
     names = [n for n in features if n != "position" and (not n.startswith(OWN) or weights.get(n))]
     columns = {
         "sentence": sentences[rows].tolist(),
@@ -164,10 +148,10 @@ def _table(
         "was": before[rows].tolist(),
         **{name: _cells(features[name][rows]) for name in names},
         "total": scores[rows].round(4).tolist(),
-        "hypothesis": [test.words[row] for row in rows],
+        "hypothesis": words,
     }
     if base_language(test.origin.language or "") == "ug":
-        columns["hypothesis_latin"] = [in_latin(test.words[row]) for row in rows]
+        columns["hypothesis_latin"] = list(map(in_latin, words))
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 

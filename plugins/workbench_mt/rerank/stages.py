@@ -1,14 +1,18 @@
-"""The `rerank` stage."""
+"""The `rerank` and `backscore` stages."""
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 from workbench.errors import ConfigError
 from workbench.settings import Source, setting, source
 from workbench.stage import Stage
 from workbench_mt.evaluate.origin import Origin, trace
 from workbench_mt.evaluate.stages import MetricSettings
+from workbench_mt.neural.stages import corpus_of, split_direction, upstream
+from workbench_mt.ngram.stages import require_lists
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +35,11 @@ class RerankSettings(MetricSettings):
         help="References for the development lists. A run on a corpus's split has its own.",
         files=True,
     )
+    reverse: Source | None = source(
+        None,
+        help="A backscore run on these lists, whose scores become a feature.",
+        runs=("backscores",),
+    )
     weights: tuple[str, ...] = setting(
         (),
         help="Weights to use in place of tuning, such as lm=0.1 length=0.3. "
@@ -50,6 +59,32 @@ class RerankSettings(MetricSettings):
     def dev_origin(self) -> Origin:
         assert self.dev_nbest is not None
         return trace(self.dev_nbest, self.dev_references, self.language, self.encoding)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReverseSettings:
+    model: Source = source(
+        help="A model that translates from the lists' language back into the source's.",
+        runs=("model",),
+    )
+    nbest: tuple[Source, ...] = source(
+        help="The lists to score, in any form that rerank takes. Give the development lists too.",
+        runs=("translations",),
+        files=True,
+    )
+    sources: tuple[Source, ...] = source(
+        (),
+        help="The raw text that was translated, a file for each of the lists. "
+        "A run has its own, and so has a log of fairseq.",
+        files=True,
+    )
+    encoding: str = setting("utf-8", help="The encoding of the files given.")
+
+    @cached_property
+    def jobs(self) -> list[tuple[Source, Origin, Source | None]]:
+        """Each of the lists, its origin, and the source given for it."""
+        pairs = zip_longest(self.nbest, self.sources)
+        return [(lists, trace(lists, (), None, self.encoding), given) for lists, given in pairs]
 
 
 def parse_weights(items: tuple[str, ...]) -> dict[str, float]:
@@ -93,19 +128,59 @@ def check_rerank(settings: RerankSettings) -> None:
 
 
 def _check_lists(lists: Source, origin: Origin, settings: RerankSettings) -> None:
-    from workbench_mt.rerank.moses import count_sentences
-
-    if lists.run is None:
-        origin.require_sentences(count_sentences(lists.path, settings.encoding), lists.path)
-    elif not lists.run.settings["nbest"]:
-        raise ConfigError(f"{lists.run.name} has no n-best lists; translate with --nbest N.")
-    else:
+    require_lists(lists)
+    if lists.run:
         origin.require_sentences(origin.count_sources(), lists.run.name)
+    elif origin.log:
+        origin.require_sentences(len(origin.log), lists.path)
+    elif not _ends_as_expected(lists, origin.count_references(), settings.encoding):
+        from workbench_mt.rerank.features import Candidates
+
+        Candidates.read(lists, origin, settings.encoding)
+    if settings.reverse:
+        place_in(settings.reverse, lists)
     for lm in settings.lm:
         if lists.run and lm.run and lm.run.settings["language"] not in (None, origin.language):
             raise ConfigError(
                 f"{lm.run.name} models {lm.run.settings['language']} but {lists.run.name} is in "
                 f"{origin.language}; build the model with --language {origin.language}."
+            )
+
+
+def _ends_as_expected(lists: Source, sentences: int | None, encoding: str) -> bool:
+    """A quick look at the last line, which spares a sound file from being parsed twice."""
+    from workbench_mt.corpus.lines import read_untidy
+
+    ending = "".join(deque(read_untidy(lists.path, encoding), 1)).rstrip().rpartition("\n")[2]
+    number, *fields = ending.split("|||")
+    return len(fields) >= 3 and (sentences is None or number.strip() == str(sentences - 1))
+
+
+def place_in(reverse: Source, lists: Source) -> int:
+    """Which of the lists that a `backscore` run scored these are."""
+    scored = [given.digest for given in upstream(reverse).inputs["nbest"]]
+    if lists.digest not in scored:
+        name = lists.run.name if lists.run else lists.path
+        raise ConfigError(
+            f"{upstream(reverse).name} did not score {name}; "
+            "give backscore both the test and the development lists."
+        )
+    return scored.index(lists.digest)
+
+
+def check_reverse(settings: ReverseSettings) -> None:
+    if len(settings.sources) not in (0, len(settings.nbest)):
+        raise ConfigError("--sources must pair off with --nbest; give one file for each.")
+    model = upstream(settings.model)
+    target, source = split_direction(model.settings["direction"], corpus_of(settings.model))
+    for lists, origin, given in settings.jobs:
+        require_lists(lists)
+        if not (given or lists.run or any(sentence.source for sentence in origin.log)):
+            raise ConfigError(f"{lists.path} does not say what was translated; give --sources.")
+        if lists.run and (origin.source_language, origin.language) != (source, target):
+            raise ConfigError(
+                f"{model.name} translates {target}-{source}, which is not {lists.run.name} in "
+                f"reverse; train one with --direction {origin.language}-{origin.source_language}."
             )
 
 
@@ -118,4 +193,13 @@ RERANK = Stage(
     resolve=resolve_rerank,
     check=check_rerank,
 )
-STAGES: tuple[Stage, ...] = (RERANK,)
+REVERSE_SCORE = Stage(
+    name="backscore",
+    help="Score n-best lists by how well a model translates them back, as a feature for rerank.",
+    settings=ReverseSettings,
+    makes="backscores",
+    run="workbench_mt.rerank.reverse:run",
+    check=check_reverse,
+    uses_gpu=True,
+)
+STAGES: tuple[Stage, ...] = (RERANK, REVERSE_SCORE)

@@ -5,13 +5,16 @@ cross-validation, the held-out folds decide between few features, all features a
 the folds' weights are averaged.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from workbench_mt.evaluate.statistics import Ints, bleu_of
-from workbench_mt.rerank.mert import Floats, Search, choose, weigh
+from workbench_mt.rerank.mert import Floats, Search, choose, climb, merit, swap, weigh
 
 FOLDS = 5
 _RANDOM_DIRECTIONS = 4
@@ -31,7 +34,8 @@ class Tuned(NamedTuple):
 
 def total(features: Mapping[str, Floats], weights: Weights) -> Floats:
     """Each hypothesis's weighted sum."""
-    return weigh(np.array([features[name] for name in weights]), np.array([*weights.values()]))
+    columns = np.array([features[name] for name in weights], np.float64)
+    return weigh(columns, np.array([*weights.values()], np.float64))
 
 
 def tune(
@@ -42,7 +46,7 @@ def tune(
     feature_sets: Sequence[Sequence[str]],
     restarts: int,
     rng: np.random.Generator,
-    progress: Callable[[float], None] = lambda share: None,
+    threads: int = 1,
 ) -> Tuned:
     """Tune each set of features, and keep the best weights that beat `baseline`, or else that."""
 
@@ -55,7 +59,8 @@ def tune(
     if len(sentences) < 2:
         return best
     folds = rng.permutation(sentences) % FOLDS
-    for number, names in enumerate(feature_sets):
+    parts = [folds == fold for fold in np.unique(folds)]
+    for names in feature_sets:
         spreads = _spreads(features, names, offsets)
         if not spreads or spreads in tried:
             continue
@@ -63,20 +68,27 @@ def tune(
         scaled = np.array([features[name] / spread for name, spread in spreads.items()])
         origin = np.array([np.sign(baseline.get(name, 0.0)) for name in spreads])
         directions = np.vstack([np.eye(len(scaled)), _units(rng, _RANDOM_DIRECTIONS, len(scaled))])
-        search = Search(scaled, offsets, statistics, directions)
-        held_out, optima = offsets[:-1].copy(), []
-        for fold in np.unique(folds):
-            progress((number + fold / FOLDS) / len(feature_sets))
-            starts = [origin, *_units(rng, restarts, len(scaled))]
-            climbs = [search.climb(start, sentences[folds != fold]) for start in starts]
-            optima.append(max(climbs, key=lambda climb: climb[0])[1])
-            held_out[folds == fold] = choose(weigh(scaled, optima[-1]), offsets)[folds == fold]
+        search = Search.along(scaled, offsets, statistics, directions)
+        starts = [[origin, *_units(rng, restarts, len(scaled))] for _ in parts]
+        with ThreadPoolExecutor(threads) as pool:
+            others = [sentences[~is_held_out] for is_held_out in parts]
+            optima = list(pool.map(partial(_best_optimum, search), starts, others))
+        held_out = offsets[:-1].copy()
+        for is_held_out, optimum in zip(parts, optima, strict=True):
+            held_out[is_held_out] = choose(weigh(scaled, optimum), offsets)[is_held_out]
         average = np.mean(optima, axis=0) / np.array([*spreads.values()])
         weights = _tidy(dict(zip(spreads, average.tolist(), strict=True)))
         after = bleu(choose(total(features, weights), offsets))
         if after > before and bleu(held_out) > best.held_out:
             best = Tuned(weights, before, after, bleu(held_out))
     return best
+
+
+def _best_optimum(search: Search, starts: Sequence[Floats], sentences: Ints) -> Floats:
+    best = -1.0, starts[0]
+    for start in starts:
+        best = max(best, climb(search, start, sentences, best[0]), key=lambda found: found[0])
+    return best[1]
 
 
 def _spreads(features: Mapping[str, Floats], names: Sequence[str], offsets: Ints) -> Weights:
@@ -104,15 +116,21 @@ def _tidy(weights: Weights) -> Weights:
 
 def oracle(offsets: Ints, statistics: Ints, chosen: Ints) -> float:
     """The BLEU of choosing with the references in hand, a sentence at a time until none gains."""
-    chosen, sums = chosen.copy(), statistics[chosen].sum(0)
-    improved = True
+    sums = statistics[chosen].sum(0)
+    _improve(offsets, statistics, chosen.copy(), sums)
+    return float(bleu_of(sums))
+
+
+@njit(cache=True, nogil=True)
+def _improve(offsets: Ints, statistics: Ints, chosen: Ints, sums: Ints) -> None:
+    best, improved = merit(sums), True
     while improved:
         improved = False
-        for sentence, current in enumerate(chosen.tolist()):
-            first = offsets[sentence]
-            options = sums - statistics[current] + statistics[first : offsets[sentence + 1]]
-            bleu = bleu_of(options)
-            if bleu.max() > bleu[current - first] + 1e-9:
-                best = int(bleu.argmax())
-                chosen[sentence], sums, improved = first + best, options[best], True
-    return float(bleu_of(sums))
+        for sentence in range(len(chosen)):
+            current = chosen[sentence]
+            for option in range(offsets[sentence], offsets[sentence + 1]):
+                swap(sums, statistics, current, option)
+                current, value = option, merit(sums)
+                if value > best:
+                    chosen[sentence], best, improved = option, value, True
+            swap(sums, statistics, current, chosen[sentence])
