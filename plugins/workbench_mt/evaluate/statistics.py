@@ -6,20 +6,21 @@ The tests hold both the rows and the score to sacreBLEU's own.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import BLEU
 
+from workbench_mt.corpus.ragged import Ragged
+
 Ints = NDArray[np.int64]
 
 ORDER = 4
 _END = -1
-_BATCH = 5000
-_HAN_OR_REST = re.compile("[\u4e00-\u9fa5]|[^ \u4e00-\u9fa5]+")
+_BATCH = 2000
 
 
 class _Tokens(dict[str, list[int]]):
@@ -36,20 +37,56 @@ class _Tokens(dict[str, list[int]]):
     def __missing__(self, chunk: str) -> list[int]:
         is_first, is_last = chunk.startswith("\0"), chunk.endswith("\n")
         padded = ("" if is_first else "a ") + chunk.strip("\0\n") + ("" if is_last else " a")
-        tokens = self._metric.tokenizer(padded).split()[not is_first : None if is_last else -1]
+        if chunk.isascii() and chunk.isalpha() and self._metric.tokenizer_signature != "char":
+            tokens = [chunk]
+        else:
+            tokens = self._metric.tokenizer(padded).split()[not is_first : None if is_last else -1]
         self[chunk] = [self.ids[token] for token in tokens] + [_END] * is_last
         return self[chunk]
 
-    def of_lines(self, lines: Sequence[str]) -> Iterable[int]:
+    def of_lines(self, lines: Sequence[str]) -> NDArray[np.int32]:
         """The ids of each line, then `_END`."""
-        text = " ".join([f"\0{line.rstrip()}\n" for line in lines])
+        text = " ".join([*(f"\0{line.rstrip()}\n" for line in lines), ""])
         if self._metric.lowercase:
             text = text.lower()
-        if self._metric.tokenizer_signature == "zh":
-            chunks = _HAN_OR_REST.findall(re.sub(r"\0[^\S\n]+", "\0", text))
+        if is_chinese := self._metric.tokenizer_signature == "zh":
+            text = re.sub(r"\0[^\S\n]+", "\0", text)
+        codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+        numbers, spans = np.empty(len(codes), np.int64), np.empty((len(codes), 3), np.int64)
+        slots = np.zeros(1 << len(codes).bit_length(), np.int32)
+        size, distinct = _number_chunks(codes, is_chinese, slots, numbers, spans)
+        chunks = [self[text[start:end]] for start, end in spans[:distinct, 1:].tolist()]
+        return Ragged.from_rows(chunks).take(numbers[:size]).values
+
+
+@njit(cache=True, nogil=True)
+def _number_chunks(
+    codes: NDArray[np.uint32],
+    is_chinese: bool,
+    slots: NDArray[np.int32],
+    numbers: Ints,
+    spans: Ints,
+) -> tuple[int, int]:
+    """Number each chunk by its text. A row of `spans` is a number's hash, start and end."""
+    size = distinct = start = key = 0
+    was_han = False
+    for at in range(len(codes)):
+        is_han, is_space = is_chinese and 0x4E00 <= codes[at] <= 0x9FA5, codes[at] == 0x20
+        if (is_space or is_han or was_han) and at > start:
+            slot = key >> 32 & len(slots) - 1
+            while slots[slot] and spans[slots[slot] - 1, 0] != key:
+                slot = slot + 1 & len(slots) - 1
+            if not slots[slot]:
+                spans[distinct] = key, start, at
+                slots[slot] = distinct = distinct + 1
+            numbers[size] = slots[slot] - 1
+            size, start, key = size + 1, at, 0
+        if is_space:
+            start = at + 1
         else:
-            chunks = text.split(" ")
-        return chain.from_iterable(map(self.__getitem__, chunks))
+            key = ((key ^ key >> 29 & 0x7FFFFFFFF) + codes[at] + 1) * 0x2545F4914F6CDD1D
+        was_han = is_han
+    return size, distinct
 
 
 def list_statistics(
@@ -61,7 +98,7 @@ def list_statistics(
     lines += hypotheses
     tokens = _Tokens(metric)
     batches = (tokens.of_lines(lines[at : at + _BATCH]) for at in range(0, len(lines), _BATCH))
-    ids = np.fromiter(chain.from_iterable(batches), np.int32)
+    ids = np.concatenate(list(batches))
     starts = np.append(0, np.flatnonzero(ids == _END) + 1)
     reference_lengths, lengths = np.split(np.diff(starts) - 1, [first_hypothesis])
     reference_lengths = np.sort(reference_lengths.reshape(-1, len(references)))

@@ -127,14 +127,12 @@ def _find_windows(
         rolling = rolling * ODD + ids[at]
         if depth >= order:
             rolling -= ids[uint64(at - order)] * power
-        hashes[size], last[size], before[size] = rolling, ids[at], window
-        depths[size] = min(depth, order - 1)
         slot = rolling >> uint64(64 - _CACHE_BITS)
-        known = uint64(cache[slot])
-        is_new = uint64(hashes[known] != rolling)
-        window = known + is_new * (size - known)
-        cache[slot] = windows[at] = window
-        size += is_new
+        if hashes[cache[slot]] != rolling:
+            hashes[size], last[size], before[size] = rolling, ids[at], window
+            depths[size], cache[slot] = min(depth, order - 1), size
+            size += uint64(1)
+        windows[at] = window = uint64(cache[slot])
         depth += 1
     return size
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, uint64
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -50,11 +51,13 @@ def as_text(lines: str, lowercase: bool = False) -> Text:
             data = unicodedata.normalize("NFC", lines).encode()
     data += (b"" if data.endswith(b"\n") or not data else b"\n") + bytes(8)
     chars = np.frombuffer(data, np.uint8)[:-8]
-    gaps = np.empty(len(chars) + 1, np.uint32)
+    marks = np.packbits(chars <= ord(" "), bitorder="little")
+    marks = np.append(marks, np.zeros(-len(marks) % 8, np.uint8)).view(np.uint64)
+    gaps = np.empty(int(np.bitwise_count(marks).sum()), np.uint32)
     return Text(
         chars,
         np.ndarray(len(chars) + 1, np.uint64, data, strides=(1,))[:-1],
-        gaps[: _find_gaps(chars, gaps)],
+        gaps[: _find_gaps(chars, marks, gaps)],
         int(np.count_nonzero(chars == NEWLINE)),
     )
 
@@ -68,11 +71,17 @@ def _beyond_ascii(data: bytes) -> str:
 
 
 @njit(cache=True, nogil=True)
-def _find_gaps(chars: NDArray[np.uint8], gaps: NDArray[np.uint32]) -> int:
-    size = uint64(0)
-    for at in range(len(chars)):  # without a branch, which would be mispredicted at every word
-        gaps[size] = at
-        size += uint64(_IS_SPACE[chars[at]])
+def _find_gaps(chars: NDArray[np.uint8], marks: Keys, gaps: NDArray[np.uint32]) -> int:
+    """`marks` has a bit for each byte that may be white space, which spares a branch for each."""
+    size = 0
+    for group in range(len(marks)):
+        bits = marks[group]
+        while bits:
+            at = uint64(64 * group) + trailing_zeros(bits)
+            bits &= bits - uint64(1)
+            if _IS_SPACE[chars[at]]:
+                gaps[uint64(size)] = at
+                size += 1
     return size
 
 

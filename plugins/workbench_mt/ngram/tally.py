@@ -49,23 +49,28 @@ def combine(keys: Keys) -> Counts:
 
     `NO_KEY` is left out.
     """
-    merged = Counts(np.empty(len(keys) + 1, np.uint64), np.empty(len(keys) + 1, np.int64))
-    size = _combine(keys, np.zeros((1 << _CACHE_BITS, 2), np.uint64), *merged)
+    cache = np.zeros((1 << _CACHE_BITS, 2), np.uint64)
+    merged = Counts(*(np.empty(len(keys) + len(cache), kind) for kind in (np.uint64, np.int64)))
+    size = _combine(keys, cache, *merged)
     return Counts(merged.keys[:size], merged.counts[:size])
 
 
 @njit(cache=True, nogil=True)
 def _combine(keys: Keys, cache: Keys, merged: Keys, counts: Ints) -> int:
-    size = uint64(0)
-    for key in keys:
+    size = 0
+    for at in range(len(keys)):
+        key = keys[at]
         slot = key >> uint64(64 - _CACHE_BITS)
         old, count = cache[slot, 0], cache[slot, 1]
-        merged[size], counts[size] = old, count
-        size += uint64((old != key) & (old != NO_KEY))
-        cache[slot, 0], cache[slot, 1] = key, count * uint64(old == key) + uint64(1)
+        is_same = uint64(0) - uint64(old == key)
+        merged[at], counts[at] = old & ~is_same, count
+        cache[slot, 0], cache[slot, 1] = key, (count & is_same) + uint64(1)
     for slot in range(len(cache)):
-        merged[size], counts[size] = cache[slot, 0], cache[slot, 1]
-        size += uint64(cache[slot, 0] != NO_KEY)
+        merged[len(keys) + slot], counts[len(keys) + slot] = cache[slot, 0], cache[slot, 1]
+    for at in range(len(merged)):
+        key, count = merged[at], counts[at]
+        merged[uint64(size)], counts[uint64(size)] = key, count
+        size += key != NO_KEY
     return size
 
 

@@ -74,20 +74,20 @@ def read_entries(block: Block, columns: dict[Feature, int]) -> Entries:
     return Entries(texts, *by_row, numbers[local[:cells]], values[:cells])
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def _skip_spaces(chars: Bytes, at: int) -> int:
     while chars[uint64(at)] == _SPACE:
         at += 1
     return at
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def _ends_field(chars: Bytes, at: int) -> bool:
     char = chars[uint64(at)]
     return char == _NEWLINE or (char == _BAR and chars[at + 1] == _BAR and chars[at + 2] == _BAR)
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def _digits(chars: Bytes, at: int, value: float) -> tuple[float, int]:
     """Append the digits at a place to `value`. Also gives the place after them."""
     while _ZERO <= chars[uint64(at)] <= _NINE:
@@ -96,13 +96,13 @@ def _digits(chars: Bytes, at: int, value: float) -> tuple[float, int]:
     return value, at
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def _sign(chars: Bytes, at: int) -> tuple[float, int]:
     char = chars[uint64(at)]
     return 1.0 - 2 * (char == _MINUS), at + ((char == _MINUS) | (char == _PLUS))
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def _number(chars: Bytes, at: int) -> tuple[float, int]:
     """A finite number, or else NaN, and the place after it. Past 15 digits, it may be rounded."""
     sign, start = _sign(chars, at)
@@ -122,7 +122,7 @@ def _number(chars: Bytes, at: int) -> tuple[float, int]:
     return sign * value if digits and is_whole and value < 1e300 else math.nan, at
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def _label(chars: Bytes, at: int) -> tuple[int, np.uint64]:
     """Where the label ends in the field at a place, or else -1; and a hash of that label."""
     end, key, rolling = -1, uint64(0), uint64(1)
@@ -136,7 +136,7 @@ def _label(chars: Bytes, at: int) -> tuple[int, np.uint64]:
     return end, key
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, _nrt=False)  # or each call of a helper would count references
 def _read(
     chars: Bytes,
     words: Bytes,
@@ -167,8 +167,10 @@ def _read(
 
         at, first, before = at + 3, length, _SPACE
         while not _ends_field(chars, at):
-            words[uint64(length)] = char = chars[uint64(at)]
-            length += (char != _SPACE) | (before != _SPACE)
+            char = chars[uint64(at)]
+            if (char != _SPACE) | (before != _SPACE):
+                words[uint64(length)] = char
+                length += 1
             at, before = at + 1, char
         length -= length > first and before == _SPACE
         words[length] = _NEWLINE

@@ -75,7 +75,7 @@ def _sort_slopes(search: Search) -> None:
             search.slopes[k, at] = slopes[at]
 
 
-@register_jitable
+@register_jitable(_nrt=False, error_model="numpy")
 def merit(sums: Ints) -> float:
     """(BLEU / 100) to the power of `ORDER`, which ranks as BLEU does and is quicker to reckon."""
     matches = totals = share = 1.0
@@ -89,7 +89,7 @@ def merit(sums: Ints) -> float:
     return matches / totals * (math.exp(ORDER * (1 - sums[1] / sums[0])) if is_short else 1.0)
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def swap(sums: Ints, statistics: Any, old: int, new: int) -> None:
     """Replace one hypothesis with another in summed statistics."""
     for column in range(2 + 2 * ORDER):
@@ -116,8 +116,9 @@ def climb(search: Search, start: Floats, sentences: Ints, to_beat: float) -> tup
             weights += step * search.directions[k]
             scale = 1 / (math.sqrt((weights * weights).sum()) or 1.0)
             weights *= scale
+            slopes = search.slopes[k]
             for at in range(len(scores)):
-                scores[at] = (scores[at] + step * search.slopes[k, at]) * scale
+                scores[at] = (scores[at] + step * slopes[at]) * scale
         k, unchanged = (k + 1) % len(search.directions), unchanged + 1
         if not k:
             if 2 * bleu - before < to_beat:
@@ -130,13 +131,13 @@ def climb(search: Search, start: Floats, sentences: Ints, to_beat: float) -> tup
 def line(search: Search, scores: Floats, k: int, sentences: Ints) -> tuple[float, float]:
     """The best BLEU along direction `k`, and the step to the middle of its interval."""
     starts, winners = np.empty(len(scores)), np.empty(len(scores), np.uint32)
-    slopes, by_slope = search.slopes[k], search.by_slope[k]
+    slopes, by_slope, statistics = search.slopes[k], search.by_slope[k], search.statistics
     size = _envelopes(scores, slopes, by_slope, search.offsets, sentences, starts, winners)
     sums = np.zeros(2 + 2 * ORDER, np.int64)
     changes = _ascending(starts[:size])
     for at in changes[: len(sentences)]:  # each sentence's first, from -inf
         for column in range(len(sums)):
-            sums[column] += search.statistics[winners[at], column]
+            sums[column] += statistics[winners[at], column]
 
     best, best_step = -1.0, 0.0
     low = starts[changes[len(sentences)]] - 1 if size > len(sentences) else -0.5
@@ -147,7 +148,7 @@ def line(search: Search, scores: Floats, k: int, sentences: Ints) -> tuple[float
             if value > best or (value == best and abs(step) < abs(best_step)):
                 best, best_step = value, step
         if rank < size:
-            swap(sums, search.statistics, winners[changes[rank] - 1], winners[changes[rank]])
+            swap(sums, statistics, winners[changes[rank] - 1], winners[changes[rank]])
         low = high
     return 100 * max(best, 0.0) ** (1 / ORDER), best_step
 
@@ -179,7 +180,7 @@ def _ascending(values: Floats) -> NDArray[np.uint32]:
     return order
 
 
-@register_jitable
+@register_jitable(error_model="numpy")
 def _envelopes(
     scores: Floats,
     slopes: Floats,
@@ -199,17 +200,16 @@ def _envelopes(
         first, end = offsets[sentence], offsets[sentence + 1]
         left, right, peak, highest = 0, end - first, first, -np.inf
         for at in range(first, end):
-            entry = contenders[uint64(left)] = by_slope[uint64(at)]
-            is_higher = scores[entry] > highest
-            left, peak, highest = (
-                left + is_higher,
-                max(peak, at * is_higher),
-                max(highest, scores[entry]),
-            )
+            entry = by_slope[uint64(at)]
+            if scores[entry] > highest:
+                contenders[uint64(left)] = entry
+                left, peak, highest = left + 1, at, scores[entry]
         highest = -np.inf
         for at in range(end - 1, peak, -1):
-            entry = contenders[uint64(right)] = by_slope[uint64(at)]
-            right, highest = right - (scores[entry] >= highest), max(highest, scores[entry])
+            entry = by_slope[uint64(at)]
+            if scores[entry] >= highest:
+                contenders[uint64(right)] = entry
+                right, highest = right - 1, scores[entry]
 
         bottom, gap = size, right + 1 - left
         for at in range(end - first + 1 - gap):
