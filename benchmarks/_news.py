@@ -16,8 +16,8 @@ def read_news() -> list[str]:
     return [unicodedata.normalize("NFC", line) for line in read_lines(DATA / "news" / "news.en.xz")]
 
 
-def load_windows(db, path: Path) -> None:
-    """Make the table `windows`: each token and the four after it, as 32-bit ids."""
+def load_windows(db, path: Path, form: str = "{}") -> None:
+    """Make the table `windows`: each token and the four after it, as an enum or a `form` of it."""
     db.execute(
         """CREATE TABLE sentences AS
         SELECT ['<s>'] || string_split(line, ' ') || ['</s>'] AS words
@@ -25,7 +25,7 @@ def load_windows(db, path: Path) -> None:
         [str(path)],
     )
     db.execute("CREATE TYPE word AS ENUM (SELECT DISTINCT unnest(words) FROM sentences)")
-    columns = ", ".join(f"unnest(ids[{n}:]) AS w{n}" for n in ORDERS)
+    columns = ", ".join(f"{form.format(f'unnest(ids[{n}:])')} AS w{n}" for n in ORDERS)
     db.execute(
         f"""CREATE TABLE windows AS SELECT {columns}
         FROM (SELECT words::word[] AS ids FROM sentences)"""

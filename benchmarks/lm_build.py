@@ -30,7 +30,7 @@ def main(folder: Path) -> None:
 
     with duckdb.connect() as db:
         started = time.perf_counter()
-        load_windows(db, folder / "news")
+        load_windows(db, folder / "news", "enum_code({})::UINTEGER")  # twice the enum's speed
         loading = time.perf_counter() - started
         trials = [group_by(db) for _ in range(3)]
     assert trials[0][1] == sizes, "DuckDB found other n-grams"

@@ -3,6 +3,7 @@
 Usage: python benchmarks/lm_scoring.py [LISTS...], to score those n-best files as well.
 """
 
+import os
 import shutil
 import sys
 import timeit
@@ -46,12 +47,12 @@ def write_arpa(text: Path, path: Path) -> None:
 
 def compare(name: str, lines: list[str], model: LanguageModel, peer: kenlm.Model) -> None:
     scores = model.score(lines)
-    ours = min(timeit.repeat(lambda: model.score(lines), number=1, repeat=5))
-    theirs = min(timeit.repeat(lambda: list(map(peer.score, lines)), number=1, repeat=5))
-    print(
-        f"{name}, {scores.words.sum():,} words: {ours:.3f} s, "
-        f"kenlm {theirs:.3f} s ({theirs / ours:.1f}x)"
-    )
+    theirs = min(timeit.repeat(lambda: list(map(peer.score, lines)), number=1, repeat=7))
+    print(f"{name}, {scores.words.sum():,} words: kenlm {theirs:.4f} s")
+    for threads in (1, os.cpu_count()):
+        model.threads = threads
+        ours = min(timeit.repeat(lambda: model.score(lines), number=1, repeat=7))
+        print(f"  threads {model.threads}: {ours:.4f} s ({theirs / ours:.1f}x)")
 
 
 def main(folder: Path) -> None:

@@ -179,6 +179,14 @@ def test_a_reverse_model_prefers_the_translation_of_the_source(runs, tmp_path):
         run_stage(REVERSE_SCORE, tmp_path, model=runs["model"], nbest=both)
 
 
+def test_the_posters_recipe_reranks_one_pair_of_lists_with_each_size_of_model(runs, workspace):
+    data = runs["files"]["train"][0].parent
+    changes = f"data={data}", "source=ug", "target=zh"
+    planned = workspace.json("run", "poster", "--set", *changes, "--dry-run")
+    stages = [run["stage"] for run in planned]
+    assert [stages.count(stage) for stage in ("translate", "lm", "rerank")] == [2, 4, 4]
+
+
 def test_runs_that_do_not_fit_are_refused(runs, tmp_path):
     lm, plain = [runs["lm"]], run_stage(TRANSLATE, tmp_path / "plain", model=runs["model"], beam=1)
     with pytest.raises(ConfigError, match="translate with --nbest"):

@@ -1,5 +1,6 @@
 """The `workbench` program: finds the command, reads its flags and reports its errors."""
 
+import atexit
 import gc
 import os
 import signal
@@ -109,6 +110,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Collecting took a third of a second of each numba stage: while importing, and at the exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         status = _dispatch(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()

@@ -37,16 +37,16 @@ class _Tokens(dict[str, list[int]]):
     def __missing__(self, chunk: str) -> list[int]:
         is_first, is_last = chunk.startswith("\0"), chunk.endswith("\n")
         padded = ("" if is_first else "a ") + chunk.strip("\0\n") + ("" if is_last else " a")
-        if chunk.isascii() and chunk.isalpha() and self._metric.tokenizer_signature != "char":
-            tokens = [chunk]
-        else:
+        tokens = [chunk.strip("\0\n")]
+        is_one_word = tokens[0].isascii() and tokens[0].isalpha()
+        if not is_one_word or self._metric.tokenizer_signature == "char":
             tokens = self._metric.tokenizer(padded).split()[not is_first : None if is_last else -1]
         self[chunk] = [self.ids[token] for token in tokens] + [_END] * is_last
         return self[chunk]
 
     def of_lines(self, lines: Sequence[str]) -> NDArray[np.int32]:
         """The ids of each line, then `_END`."""
-        text = " ".join([*(f"\0{line.rstrip()}\n" for line in lines), ""])
+        text = "\0" + "\n \0".join(map(str.rstrip, lines)) + "\n "
         if self._metric.lowercase:
             text = text.lower()
         if is_chinese := self._metric.tokenizer_signature == "zh":

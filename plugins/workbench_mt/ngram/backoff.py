@@ -10,6 +10,8 @@ history. The hypotheses of a sentence share most windows, so a batch scores each
 
 import math
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +20,13 @@ from numba import njit, uint64
 from numpy.typing import NDArray
 
 from workbench.errors import DataError
+from workbench_mt.corpus.parallel import map_ahead
 from workbench_mt.ngram import keys as hashing
 from workbench_mt.ngram.keys import BOS, EOS, NO_KEY, ODD, Ints, Keys, extend
 from workbench_mt.ngram.store import open_store
 
 BACKOFF = 0.4
-_BATCH_LINES = 800
+_BATCH_LINES = 1600
 """Few enough for a batch's working arrays to stay in the cache."""
 _CACHE_BITS = 13
 
@@ -50,8 +53,8 @@ class Scores(NamedTuple):
 class LanguageModel:
     """A stored model, ready to score."""
 
-    def __init__(self, path: Path, name: str | None = None) -> None:
-        self.name = name or str(path)
+    def __init__(self, path: Path, name: str | None = None, threads: int = 1) -> None:
+        self.name, self.threads = name or str(path), threads
         self.header, self._tables = open_store(path)
 
     def word_counts(self, words: list[str]) -> Ints:
@@ -66,7 +69,9 @@ class LanguageModel:
 
     def score_texts(self, texts: Iterable[str]) -> Scores:
         """Score the lines in strings of whole lines."""
-        batches = list(map(self._score_batch, texts)) or [self._score_batch("")]
+        with ThreadPoolExecutor(self.threads) as pool:
+            texts, ahead = chain(texts, [""]), 2 * self.threads - 2
+            batches = list(map_ahead(pool, self._score_batch, texts, ahead))
         log10, words, unknown, ngrams, hits = zip(*batches, strict=True)
         by_sentence = map(np.concatenate, (log10, words, unknown))
         return Scores(*by_sentence, *np.sum([ngrams, hits], 1))
@@ -80,11 +85,11 @@ class LanguageModel:
                 "wrong; name every list in its --only, or use a model built without that."
             )
         # Window 0 stands for nothing: it comes before `<s>`, and has no n-grams.
-        windows, before, depths, places = np.zeros((4, len(ids) + 2), np.uint32)
-        last, keys, longer, asked = np.zeros((4, len(ids) + 2), np.uint64)
+        windows, before, depths, places = by_place = np.empty((4, len(ids) + 2), np.uint32)
+        last, keys, longer, asked = by_key = np.empty((4, len(ids) + 2), np.uint64)
+        by_place[:, 0] = by_key[:, 0] = 0
         cache = np.zeros(1 << _CACHE_BITS, np.uint32)
         size = _find_windows(ids, header.order, cache, longer, windows, last, before, depths)
-        longer[0] = NO_KEY
 
         counts = np.zeros((header.order, size), np.int64)
         keys[:size] = hashing.unigram_keys(last[:size])

@@ -43,7 +43,7 @@ def as_text(lines: str, lowercase: bool = False) -> Text:
     lines = lines.lower() if lowercase else lines
     data = lines.encode()
     if len(data) > len(lines):
-        foreign = _beyond_ascii(data) if len(data) < 1.1 * len(lines) else lines
+        foreign = _beyond_ascii(data) if len(data) < 1.03 * len(lines) else lines
         spaces = [space for space in _WIDE_SPACES if space in foreign]
         if spaces or not unicodedata.is_normalized("NFC", foreign):
             for space in spaces:
@@ -54,26 +54,23 @@ def as_text(lines: str, lowercase: bool = False) -> Text:
     marks = np.packbits(chars <= ord(" "), bitorder="little")
     marks = np.append(marks, np.zeros(-len(marks) % 8, np.uint8)).view(np.uint64)
     gaps = np.empty(int(np.bitwise_count(marks).sum()), np.uint32)
-    return Text(
-        chars,
-        np.ndarray(len(chars) + 1, np.uint64, data, strides=(1,))[:-1],
-        gaps[: _find_gaps(chars, marks, gaps)],
-        int(np.count_nonzero(chars == NEWLINE)),
-    )
+    size, count = _find_gaps(chars, marks, gaps)
+    eights = np.ndarray(len(chars) + 1, np.uint64, data, strides=(1,))[:-1]
+    return Text(chars, eights, gaps[:size], count)
 
 
 def _beyond_ascii(data: bytes) -> str:
     """The characters that may need changing, each run with the one that it could combine with."""
     chars = np.frombuffer(data, np.uint8)
-    wanted = chars >= 128
-    wanted[:-1] |= chars[1:] >= 128
-    return chars[wanted].tobytes().decode()
+    places = np.flatnonzero(chars >= 128)
+    before = places[(places > 0) & (chars[places - 1] < 128)] - 1
+    return chars[np.sort(np.append(places, before), kind="stable")].tobytes().decode()
 
 
 @njit(cache=True, nogil=True)
-def _find_gaps(chars: NDArray[np.uint8], marks: Keys, gaps: NDArray[np.uint32]) -> int:
-    """`marks` has a bit for each byte that may be white space, which spares a branch for each."""
-    size = 0
+def _find_gaps(chars: NDArray[np.uint8], marks: Keys, gaps: NDArray[np.uint32]) -> tuple[int, int]:
+    """Count gaps and lines. `marks` has a bit for each byte that may be white space."""
+    size = lines = 0
     for group in range(len(marks)):
         bits = marks[group]
         while bits:
@@ -81,8 +78,8 @@ def _find_gaps(chars: NDArray[np.uint8], marks: Keys, gaps: NDArray[np.uint32]) 
             bits &= bits - uint64(1)
             if _IS_SPACE[chars[at]]:
                 gaps[uint64(size)] = at
-                size += 1
-    return size
+                size, lines = size + 1, lines + (chars[at] == NEWLINE)
+    return size, lines
 
 
 @register_jitable
@@ -97,7 +94,7 @@ def extend(key: Any, word: Any) -> Any:
     return key ^ (key >> np.uint64(31))
 
 
-@register_jitable
+@register_jitable(_nrt=False)
 def word_id(eights: Keys, start: int, end: int) -> np.uint64:
     """The id of the bytes from `start` up to `end`."""
     word = NO_KEY

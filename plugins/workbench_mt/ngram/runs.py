@@ -17,7 +17,7 @@ from workbench_mt.ngram.local import Local
 from workbench_mt.ngram.sources import Input
 from workbench_mt.ngram.stages import LmScoreSettings, LmSettings
 
-_SCORED_CHARACTERS = 1 << 17
+_SCORED_CHARACTERS = 1 << 18
 
 
 def build(settings: LmSettings, context: Context) -> dict[str, Any]:
@@ -86,7 +86,7 @@ def _hypotheses(
 
 def score(settings: LmScoreSettings, context: Context) -> dict[str, Any]:
     lm, given = settings.lm.run, settings.input.path
-    model = LanguageModel(settings.lm.path, lm.name if lm else None)
+    model = LanguageModel(settings.lm.path, lm.name if lm else None, context.threads)
     if settings.raw and lm:
         from workbench_mt.corpus.store import Corpus
 

@@ -78,13 +78,13 @@ class Candidates:
         return [self.words[row] for row in rows] if self.source.run else lines
 
     def features(
-        self, lms: Sequence[Source], reverse: Source | None, own: Sequence[str]
+        self, lms: Sequence[Source], reverse: Source | None, own: Sequence[str], threads: int
     ) -> "Features":
         """The decoder's total, our features, and those of its `own` that are asked for."""
         lists, hit_rates = self.lists, {}
         columns = {"decoder": lists.totals}
         for number, lm in enumerate(lms, 1):
-            scores, suffix = self._score(lm), str(number) if number > 1 else ""
+            scores, suffix = self._score(lm, threads), str(number) if number > 1 else ""
             columns[f"lm{suffix}"] = scores.log10
             columns.setdefault("length", scores.words.astype(np.float64))
             columns[f"unknown{suffix}"] = scores.unknown.astype(np.float64)
@@ -94,8 +94,8 @@ class Candidates:
         columns["position"] = 1.0 + np.arange(len(lists.totals)) - lists.offsets[lists.sentences]
         return Features(columns | {OWN + name: lists.feature(name) for name in own}, hit_rates)
 
-    def _score(self, lm: Source) -> Scores:
-        model = LanguageModel(lm.path, lm.run.name if lm.run else None)
+    def _score(self, lm: Source, threads: int) -> Scores:
+        model = LanguageModel(lm.path, lm.run.name if lm.run else None, threads)
         scores = model.score(in_form_of(model, self.lists))
         unknown, words = scores.unknown.sum(), scores.words.sum()
         corpora = lm.run.inputs.get("corpus", ()) if lm.run else ()

@@ -95,15 +95,20 @@ def _group(entries: Sequence[Entries], names: Sequence[str]) -> Lists:
     sentences, totals = np.append(sentences, skipped), np.append(totals, np.zeros(len(skipped)))
     texts += [""] * len(skipped)
     grouped = np.argsort(sentences, kind="stable")
-    rows = np.repeat(np.argsort(grouped, kind="stable")[: len(sizes)], sizes)
+    rows = np.argsort(grouped, kind="stable")[: len(sizes)]
 
     numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
     columns = np.array([numbers[name] for name in names], np.min_scalar_type(len(names)))[columns]
-    by_feature = np.argsort(columns, kind="stable")
-    spans = np.split(by_feature, np.bincount(columns).cumsum()[:-1])
+    is_full = (sizes == len(numbers)).all()
+    if is_full and (columns.reshape(len(sizes), len(numbers)) == np.arange(len(numbers))).all():
+        cells = [(rows, values[k :: len(numbers)]) for k in range(len(numbers))]
+    else:
+        rows, by_feature = np.repeat(rows, sizes), np.argsort(columns, kind="stable")
+        spans = np.split(by_feature, np.bincount(columns).cumsum()[:-1])
+        cells = [(rows[span], values[span]) for span in spans]
     return Lists(
         [texts[at] for at in grouped.tolist()],
         np.append(0, np.bincount(sentences).cumsum()),
         totals[grouped],
-        {name: (rows[span], values[span]) for name, span in zip(numbers, spans, strict=False)},
+        dict(zip(numbers, cells, strict=False)),
     )

@@ -37,7 +37,7 @@ def run(settings: RerankSettings, context: Context) -> dict[str, Any]:
     given = parse_weights(settings.weights)
     own = test.lists.names[:MAX_OWN_FEATURES]
     own += [name for name in test.lists.names[MAX_OWN_FEATURES:] if OWN + name in given]
-    features, hit_rates = test.features(settings.lm, settings.reverse, own)
+    features, hit_rates = test.features(settings.lm, settings.reverse, own, context.threads)
 
     # Tuning runs in kernels, which leave the interpreter free to judge the test lists meanwhile.
     with ThreadPoolExecutor(1) as beside:
@@ -102,7 +102,7 @@ def _tuner(
             "nothing for the other; make both with the same decoder."
         )
     references = load_references(dev.origin, settings)
-    features = dev.features(settings.lm, settings.reverse, own).columns
+    features = dev.features(settings.lm, settings.reverse, own, context.threads).columns
     statistics, baseline = judge_lists(dev, references)[1], _baseline(test, dev)
     names = [name for name in features if name != "position" or name in baseline]
     feature_sets = [[name for name in names if not name.startswith(OWN)], names]
