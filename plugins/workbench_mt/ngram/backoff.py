@@ -139,7 +139,7 @@ def _find_windows(
             size += uint64(1)
         windows[at] = window = uint64(cache[slot])
         depth += 1
-    return size
+    return int(np.int64(size))
 
 
 @njit(cache=True, nogil=True)
@@ -161,7 +161,7 @@ def _lengthen(
         longer[at] = asked[size] = extend(history, last[at]) * uint64(exists)
         places[size] = at
         size += uint64(exists & ((not is_closed) | (counts[before[at]] > 0) & (counts[at] > 0)))
-    return size
+    return int(np.int64(size))
 
 
 @njit(cache=True, nogil=True)

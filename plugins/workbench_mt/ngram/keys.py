@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -24,6 +24,7 @@ ODD = np.uint64(0x9E3779B97F4A7C15)
 _SEED = np.uint64(0x243F6A8885A308D3)
 _ALL_BITS = ~NO_KEY
 _IS_SPACE = np.array([byte < 128 and chr(byte).isspace() for byte in range(256)], np.uint8)
+_trailing_zeros: Any = numbers.trailing_zeros
 _WIDE_SPACES = [char for char in map(chr, range(128, 0x3001)) if char.isspace()]
 
 
@@ -51,8 +52,8 @@ def as_text(lines: str, lowercase: bool = False) -> Text:
             data = unicodedata.normalize("NFC", lines).encode()
     data += (b"" if data.endswith(b"\n") or not data else b"\n") + bytes(8)
     chars = np.frombuffer(data, np.uint8)[:-8]
-    marks = np.packbits(chars <= ord(" "), bitorder="little")
-    marks = np.append(marks, np.zeros(-len(marks) % 8, np.uint8)).view(np.uint64)
+    bits = np.packbits(chars <= ord(" "), bitorder="little")
+    marks = np.append(bits, np.zeros(-len(bits) % 8, np.uint8)).view(np.uint64)
     gaps = np.empty(int(np.bitwise_count(marks).sum()), np.uint32)
     size, count = _find_gaps(chars, marks, gaps)
     eights = np.ndarray(len(chars) + 1, np.uint64, data, strides=(1,))[:-1]
@@ -74,7 +75,7 @@ def _find_gaps(chars: NDArray[np.uint8], marks: Keys, gaps: NDArray[np.uint32]) 
     for group in range(len(marks)):
         bits = marks[group]
         while bits:
-            at = uint64(64 * group) + trailing_zeros(bits)
+            at = uint64(64 * group) + _trailing_zeros(bits)
             bits &= bits - uint64(1)
             if _IS_SPACE[chars[at]]:
                 gaps[uint64(size)] = at

@@ -93,13 +93,13 @@ class Spark:
 def connect(master: str, options: Mapping[str, str]) -> Iterator[SparkSession]:
     """A session whose failures are errors of ours. One on this machine uses loopback alone."""
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    usual = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
+    usual: dict[str, Any] = {"spark.ui.enabled": "false", "spark.ui.showConsoleProgress": "false"}
     if master.startswith("local"):
         os.environ["SPARK_LOCAL_IP"] = os.environ["SPARK_LOCAL_HOSTNAME"] = "127.0.0.1"
         usual["spark.driver.host"] = "127.0.0.1"
     builder = SparkSession.builder.master(master).appName("workbench lm")
     try:
-        with builder.config(map=usual | dict(options)).getOrCreate() as session:
+        with builder.config(map={**usual, **options}).getOrCreate() as session:
             yield session
     except (Py4JError, PySparkException) as error:
         report = str(error)

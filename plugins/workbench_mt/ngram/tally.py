@@ -50,7 +50,8 @@ def combine(keys: Keys) -> Counts:
     `NO_KEY` is left out.
     """
     cache = np.zeros((1 << _CACHE_BITS, 2), np.uint64)
-    merged = Counts(*(np.empty(len(keys) + len(cache), kind) for kind in (np.uint64, np.int64)))
+    room = len(keys) + len(cache)
+    merged = Counts(np.empty(room, np.uint64), np.empty(room, np.int64))
     size = _combine(keys, cache, *merged)
     return Counts(merged.keys[:size], merged.counts[:size])
 

@@ -7,7 +7,7 @@ any mixture. Fields after the total are ignored.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit, uint64
@@ -28,6 +28,8 @@ Feature = tuple[str, int]
 
 _SPACE, _NEWLINE, _BAR, _COLON, _EQUALS, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b" \n|:=+-.09e"
 _POWERS = np.array([float(f"1e{n}") for n in range(309)])
+_NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
+"""Without this, every call of a helper would count the references to its arrays."""
 _FINE, _NOT_AN_ENTRY, _TOO_MANY, _NOT_A_NUMBER = range(4)
 _COMPLAINTS = {
     _NOT_AN_ENTRY: "is not an n-best entry; "
@@ -74,20 +76,20 @@ def read_entries(block: Block, columns: dict[Feature, int]) -> Entries:
     return Entries(texts, *by_row, numbers[local[:cells]], values[:cells])
 
 
-@register_jitable(_nrt=False)
+@register_jitable(**_NO_ALLOCATION)
 def _skip_spaces(chars: Bytes, at: int) -> int:
     while chars[uint64(at)] == _SPACE:
         at += 1
     return at
 
 
-@register_jitable(_nrt=False)
+@register_jitable(**_NO_ALLOCATION)
 def _ends_field(chars: Bytes, at: int) -> bool:
     char = chars[uint64(at)]
     return char == _NEWLINE or (char == _BAR and chars[at + 1] == _BAR and chars[at + 2] == _BAR)
 
 
-@register_jitable(_nrt=False)
+@register_jitable(**_NO_ALLOCATION)
 def _digits(chars: Bytes, at: int, value: float) -> tuple[float, int]:
     """Append the digits at a place to `value`. Also gives the place after them."""
     while _ZERO <= chars[uint64(at)] <= _NINE:
@@ -96,13 +98,13 @@ def _digits(chars: Bytes, at: int, value: float) -> tuple[float, int]:
     return value, at
 
 
-@register_jitable(_nrt=False)
+@register_jitable(**_NO_ALLOCATION)
 def _sign(chars: Bytes, at: int) -> tuple[float, int]:
     char = chars[uint64(at)]
     return 1.0 - 2 * (char == _MINUS), at + ((char == _MINUS) | (char == _PLUS))
 
 
-@register_jitable(_nrt=False)
+@register_jitable(**_NO_ALLOCATION)
 def _number(chars: Bytes, at: int) -> tuple[float, int]:
     """A finite number, or else NaN, and the place after it. Past 15 digits, it may be rounded."""
     sign, start = _sign(chars, at)
@@ -122,7 +124,7 @@ def _number(chars: Bytes, at: int) -> tuple[float, int]:
     return sign * value if digits and is_whole and value < 1e300 else math.nan, at
 
 
-@register_jitable(_nrt=False)
+@register_jitable(**_NO_ALLOCATION)
 def _label(chars: Bytes, at: int) -> tuple[int, np.uint64]:
     """Where the label ends in the field at a place, or else -1; and a hash of that label."""
     end, key, rolling = -1, uint64(0), uint64(1)
@@ -136,7 +138,7 @@ def _label(chars: Bytes, at: int) -> tuple[int, np.uint64]:
     return end, key
 
 
-@njit(cache=True, nogil=True, _nrt=False)  # or each call of a helper would count references
+@njit(cache=True, nogil=True, **_NO_ALLOCATION)
 def _read(
     chars: Bytes,
     words: Bytes,

@@ -47,7 +47,7 @@ class RerankSettings(MetricSettings):
         metavar="NAME=X",
     )
     restarts: int = setting(
-        4, help="Random starting points for each search of the tuning.", minimum=0, maximum=1000
+        4, help="Random starting points for each fold of the tuning.", minimum=0, maximum=1000
     )
     seed: int = setting(1, help="The seed of the tuning.", minimum=0)
 

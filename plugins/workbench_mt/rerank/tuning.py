@@ -48,7 +48,7 @@ def tune(
     rng: np.random.Generator,
     threads: int = 1,
 ) -> Tuned:
-    """Tune each set of features, and keep the best weights that beat `baseline`, or else that."""
+    """Tune growing sets of features, and keep the best weights that beat `baseline`, or else it."""
 
     def bleu(rows: Ints) -> float:
         return float(bleu_of(statistics[rows].sum(0)))
@@ -60,6 +60,7 @@ def tune(
         return best
     folds = rng.permutation(sentences) % FOLDS
     parts = [folds == fold for fold in np.unique(folds)]
+    earlier: list[Weights] = []
     for names in feature_sets:
         spreads = _spreads(features, names, offsets)
         if not spreads or spreads in tried:
@@ -70,9 +71,12 @@ def tune(
         directions = np.vstack([np.eye(len(scaled)), _units(rng, _RANDOM_DIRECTIONS, len(scaled))])
         search = Search.along(scaled, offsets, statistics, directions)
         starts = [[origin, *_units(rng, restarts, len(scaled))] for _ in parts]
+        if earlier:  # Among many features, a random start is never as good as one that has few.
+            starts = [[np.array([e.get(name, 0.0) for name in spreads]), origin] for e in earlier]
         with ThreadPoolExecutor(threads) as pool:
             others = [sentences[~is_held_out] for is_held_out in parts]
             optima = list(pool.map(partial(_best_optimum, search), starts, others))
+        earlier = [dict(zip(spreads, optimum.tolist(), strict=True)) for optimum in optima]
         held_out = offsets[:-1].copy()
         for is_held_out, optimum in zip(parts, optima, strict=True):
             held_out[is_held_out] = choose(weigh(scaled, optimum), offsets)[is_held_out]
