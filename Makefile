@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 FAIRSEQ := .venv/.fairseq
+PEERS := .venv/.peers
 
 .PHONY: setup demo test lint docs bench gpu
 
@@ -32,10 +33,14 @@ lint: setup
 docs: setup
 	$(BIN)/python docs/reference.py
 
-bench: $(FAIRSEQ)
+$(PEERS): $(FAIRSEQ)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	touch $@
+
+bench: $(PEERS)
 	for benchmark in benchmarks/[a-z]*.py; do $(BIN)/python $$benchmark || exit; done
 
-gpu: $(FAIRSEQ)
+gpu: $(PEERS)
 	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "torch sees no GPU"'
 	$(BIN)/pytest tests/neural/test_devices.py -k cuda
 	$(BIN)/python benchmarks/training.py

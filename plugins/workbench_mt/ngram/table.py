@@ -7,13 +7,10 @@ Counts that 16 bits cannot hold follow the slots in full, with their keys, for a
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, types, uint64
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba import njit, uint64
 
 from workbench_mt.ngram.keys import NO_KEY, Ints, Keys
 from workbench_mt.ngram.tally import (
@@ -26,6 +23,7 @@ from workbench_mt.ngram.tally import (
     place,
     split,
 )
+from workbench_mt.prefetch import prefetch
 
 LOAD = 0.85
 _COUNT = np.uint64(0xFFFF)
@@ -111,21 +109,6 @@ def _lay_out(keys: Keys, counts: Keys, homes: int, shift: int, slots: Keys, larg
             size += 1
 
 
-def _type_prefetch(typing_context: Any, array: Any, at: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        read, keep, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-        builder.call(function, [address, read, keep, as_data])
-
-    return types.void(array, at), emit
-
-
-_prefetch: Any = intrinsic(_type_prefetch)
-
-
 @njit(cache=True, nogil=True)
 def _look_up(words: Keys, rows: Ints, keys: Keys, counts: Ints) -> None:
     for i in range(len(keys)):
@@ -133,8 +116,8 @@ def _look_up(words: Keys, rows: Ints, keys: Keys, counts: Ints) -> None:
         counts[i] = uint64(rows[shard, START]) + place(keys[i] << SHARD_BITS, rows[shard, HOMES])
     for i in range(len(keys)):
         if i + _AHEAD < len(keys):
-            _prefetch(words, counts[i + _AHEAD])
-            _prefetch(words, counts[i + _AHEAD] + _STRIDE - 1)
+            prefetch(words, counts[i + _AHEAD])
+            prefetch(words, counts[i + _AHEAD] + _STRIDE - 1)
         shard, at = keys[i] >> TO_SHARD, uint64(counts[i])
         tag = keys[i] << uint64(rows[shard, SHIFT]) & _TAG
         passed = _STRIDE
