@@ -6,7 +6,7 @@ and NUL and byte order marks are removed. Compression is recognised by xopen.
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from workbench.errors import ConfigError, DataError
@@ -14,6 +14,7 @@ from workbench.files import atomic_path
 
 MAX_LINE = 100_000
 """Characters in a line. A longer one is a whole document, or a file with other line ends."""
+SAMPLE_LINES = 500
 
 _BLOCK_BYTES = 1 << 20
 _OTHER_SPACES = [char for char in map(chr, range(0x3001)) if char.isspace() and char not in " \n"]
@@ -62,6 +63,11 @@ def read_tabbed_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
             yield "\t".join(map(clean_line, line.split("\t")))
 
 
+def first_lines(path: Path, encoding: str = "utf-8") -> list[str]:
+    """Enough lines to judge a file by, with their white space untouched."""
+    return next(read_untidy(path, encoding), "").split("\n", SAMPLE_LINES)[:-1]
+
+
 def count_lines(path: Path, encoding: str = "utf-8") -> int:
     """The number of lines. The whole file is decoded, so a damaged one is refused here."""
     return sum(text.count("\n") for text in read_untidy(path, encoding))
@@ -69,14 +75,18 @@ def count_lines(path: Path, encoding: str = "utf-8") -> int:
 
 def check_parallel(*paths: Path, encoding: str = "utf-8") -> int:
     """The number of lines that all the files share; `DataError` if they differ."""
-    counts = [count_lines(path, encoding) for path in paths]
-    for path, count in zip(paths, counts, strict=True):
-        if count != counts[0]:
+    return require_equal_counts([(path, count_lines(path, encoding)) for path in paths])
+
+
+def require_equal_counts(files: Sequence[tuple[Path, int]]) -> int:
+    first, expected = files[0]
+    for path, count in files:
+        if count != expected:
             raise DataError(
-                f"{paths[0]} has {counts[0]:,} lines but {path} has {count:,}; "
+                f"{first} has {expected:,} lines but {path} has {count:,}; "
                 "realign them, so that each line matches the same line of the other."
             )
-    return counts[0]
+    return expected
 
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
