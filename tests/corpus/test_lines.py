@@ -13,8 +13,8 @@ from workbench_mt.corpus.lines import (
     check_parallel,
     clean_line,
     count_lines,
-    read_blocks,
     read_lines,
+    read_texts,
     write_lines,
 )
 
@@ -51,7 +51,7 @@ def saved(folder, content, name="text"):
 def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, any_block_size, name):
     path = saved(tmp_path, SAVED_AS[name], name)
     assert list(read_lines(path)) == CLEAN
-    assert b"".join(read_blocks(path)) == TEXT.encode()
+    assert "".join(read_texts(path)) == TEXT
     assert count_lines(path) == 3
 
 

@@ -46,11 +46,6 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
         yield from text[:-1].split("\n")
 
 
-def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[bytes]:
-    """The cleaned text as large UTF-8 blocks of whole lines, each line ending in LF."""
-    return (text.encode() for text in read_texts(path, encoding))
-
-
 def read_texts(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     """The cleaned text as large strings of whole lines, each line ending in LF."""
     return map(clean_text, read_untidy(path, encoding))

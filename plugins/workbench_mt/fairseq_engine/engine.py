@@ -29,7 +29,7 @@ from workbench_mt.neural.checkpoints import Saved
 from workbench_mt.neural.datasets import ParallelText
 from workbench_mt.neural.engine import Task, Update, diverged
 from workbench_mt.neural.model import Network
-from workbench_mt.neural.stages import PretrainSettings, TrainingSettings
+from workbench_mt.neural.settings import PretrainSettings, TrainingSettings
 
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 _OUT_OF_MEMORY = ("MemoryError", "out of memory", "can't allocate memory")

@@ -8,13 +8,8 @@ from workbench_mt.fairseq_engine import USER_DIR
 from workbench_mt.neural.batches import Packer, Position
 from workbench_mt.neural.engine import Task
 from workbench_mt.neural.optimizer import warmup_steps
-from workbench_mt.neural.stages import (
-    FinetuneSettings,
-    PretrainSettings,
-    TrainingSettings,
-    settled,
-    split_direction,
-)
+from workbench_mt.neural.settings import FinetuneSettings, PretrainSettings, TrainingSettings
+from workbench_mt.neural.stages import settled, split_direction
 
 DATA, LEXICON, START = "data", "lexicon", "start.pt"
 """The inputs, in the folder where fairseq runs."""

@@ -15,7 +15,8 @@ from workbench_mt.neural.engine import Task
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.samples import parallel_samples
 from workbench_mt.neural.search import search_text
-from workbench_mt.neural.stages import FinetuneSettings, settled, split_direction
+from workbench_mt.neural.settings import FinetuneSettings
+from workbench_mt.neural.stages import settled, split_direction
 from workbench_mt.neural.train import perplexity, train
 
 

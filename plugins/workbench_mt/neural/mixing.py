@@ -7,7 +7,8 @@ from workbench_mt.corpus.store import Corpus, Ragged
 from workbench_mt.neural.datasets import Monolingual, NoisedText
 from workbench_mt.neural.noise import Entries, Noise, Rates, index_lexicon
 from workbench_mt.neural.presets import MASK_RATES
-from workbench_mt.neural.stages import PretrainSettings, settled
+from workbench_mt.neural.settings import PretrainSettings
+from workbench_mt.neural.stages import settled
 
 _VALIDATION_SEED = 0
 _ROOM_TO_GROW = 1.5

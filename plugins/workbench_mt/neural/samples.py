@@ -23,7 +23,7 @@ from workbench_mt.neural.noise import (
     index_lexicon,
     sentence_seeds,
 )
-from workbench_mt.neural.stages import PretrainSettings
+from workbench_mt.neural.settings import PretrainSettings
 
 _SHOWN = 12
 _MEASURED = 4000

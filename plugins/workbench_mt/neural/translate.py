@@ -18,13 +18,8 @@ from workbench_mt.neural.checkpoints import load_network
 from workbench_mt.neural.decoding import Sampling, Search
 from workbench_mt.neural.hardware import computing, fastest_precision
 from workbench_mt.neural.search import Hypothesis, search_text
-from workbench_mt.neural.stages import (
-    TranslateSettings,
-    corpus_of,
-    settled,
-    split_direction,
-    upstream,
-)
+from workbench_mt.neural.settings import TranslateSettings
+from workbench_mt.neural.stages import corpus_of, settled, split_direction, upstream
 
 _BLOCK_LINES = 4096
 

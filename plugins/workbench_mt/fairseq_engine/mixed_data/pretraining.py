@@ -13,7 +13,8 @@ from workbench.errors import ConfigError, suggest
 from workbench.settings import Source, convert, describe
 from workbench_mt.corpus.store import MANIFEST, MASK, Corpus
 from workbench_mt.neural.mixing import read_entries, training_text, validation_texts
-from workbench_mt.neural.stages import PretrainSettings, resolve_pretrain
+from workbench_mt.neural.settings import PretrainSettings
+from workbench_mt.neural.stages import resolve_pretrain
 
 from . import shuffling
 from .noised import LONGEST_EPOCH, NoisedDataset
