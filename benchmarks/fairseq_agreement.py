@@ -1,7 +1,7 @@
 """Whether the two engines learn alike on Multi30k, and decode alike with the same weights.
 
 Usage: python benchmarks/fairseq_agreement.py [DATA [WORKSPACE]], where DATA holds `multi30k`.
-It takes about half an hour of one core. Given a WORKSPACE, it keeps its runs there and reuses them.
+It takes about 40 minutes of one core. Given a WORKSPACE, it keeps its runs there and reuses them.
 """
 
 import os
