@@ -37,12 +37,20 @@ def fill(workspace):
 
 
 def anonymous(entry):
-    return entry.replace(uid=0, gid=0, uname="", gname="")
+    return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
+
+
+def pack(folder, target):
+    """Without the weights that no command reads, which would double its size."""
+    spare = sorted(folder.glob("runs/*/checkpoints/step-*"))[:-1]
+    for path in (*spare, *folder.glob("runs/*/last.safetensors")):
+        path.unlink()
+    with tarfile.open(target, "x:xz") as archive:
+        archive.add(folder, ".", filter=anonymous)
 
 
 if __name__ == "__main__":
     os.environ.pop("WORKBENCH_HOME", None)
     with TemporaryDirectory() as made:
         fill(Workspace(Path(made)))
-        with tarfile.open(Path(__file__).with_name(f"{sys.argv[1]}.tar.xz"), "x:xz") as archive:
-            archive.add(made, ".", filter=anonymous)
+        pack(Path(made), Path(__file__).with_name(f"{sys.argv[1]}.tar.xz"))

@@ -72,11 +72,11 @@ def is_done(workspace, *arguments):
     return set(states) == {"done"}
 
 
-def disturb(workspace, rng, struck):
+def disturb(workspace, rng, struck, pace):
     """Run the experiment to its end, striking at it for as long as kills are left."""
     workspace.call("run", write_experiment(workspace), "--set", STEPS, "--detach")
     while struck.total() < KILLS:
-        time.sleep(rng.uniform(0, 3))
+        time.sleep(rng.uniform(0, pace))
         if hit := strike(workspace, rng):
             struck[hit] += 1
         assert not workspace.json("runs", "--status", "failed")
@@ -90,12 +90,15 @@ def disturb(workspace, rng, struck):
 def test_random_kills_change_no_result(workspace):
     workspace.call("run", write_experiment(workspace), "--set", STEPS)
     undisturbed = outcome(workspace)
+    # By this machine's speed, or on a slow one no run would get past its start.
+    training = workspace.json("runs", "--stage", "finetune")
+    pace = 0.7 * min(run["seconds"] for run in training)
     rng, struck, resumed = random.Random(1), Counter(), Counter()
     while struck.total() < KILLS:
         disturbed = Workspace(workspace.path.with_name(f"after-{struck.total()}"))
         disturbed.path.mkdir()
         try:
-            disturb(disturbed, rng, struck)
+            disturb(disturbed, rng, struck, pace)
         finally:
             disturbed.kill_all()
         assert outcome(disturbed) == undisturbed
