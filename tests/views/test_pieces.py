@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from rich.cells import cell_len
+from rich.console import Console
 
 import staged
 from workbench.history import runs
 from workbench.plugins import registry
 from workbench.recipes.plan import Planner, submit
-from workbench.views import log_file, samples, sentences, series
+from workbench.records import Table
+from workbench.views import log_file, samples, sentences, series, tables
 from workbench.views.catalog import Catalog
 from workbench.views.command_lines import asked_for
 from workbench.views.palette import LOOKS
@@ -99,3 +101,15 @@ def test_curves_that_coincide_both_show():
     x = np.arange(50.0)
     drawn = plot([Line(x, x, look, None) for look in LOOKS[:2]], 40, 10, log=False, x_text=str)
     assert {span.style.color.number for span in drawn.spans} == {k.colour for k in LOOKS[:2]}
+
+
+@pytest.mark.parametrize(("width", "is_whole"), [(60, False), (120, True)])
+def test_a_narrow_list_gives_up_features_and_keeps_its_text(width, is_whole):
+    names = ["rank", "lm", "decoder.model", "decoder.subwords", "total", "hypothesis"]
+    table = Table(names, [[1, -13.44, -4.836, 9, 0.3661, "the folder could not be made"]])
+    console = Console(width=width)
+    with console.capture() as printed:
+        console.print(tables.Wrapped(table))
+    header, *rest = printed.get().splitlines()
+    assert "0.3661 the folder could not be" in rest[0]
+    assert ("decoder.subwords" in header) == is_whole == ("wider terminal" not in rest[-1])

@@ -152,6 +152,6 @@ def side_by_side(
 def candidates(entrant: Entrant, index: int, *, second: bool) -> RenderableType:
     """The n-best list in its order after reranking."""
     if table := entrant.lists.get(index):
-        return tables.wrapped(tables.in_script(table, second))
+        return tables.Wrapped(tables.in_script(table, second))
     why = "kept no list for this sentence" if entrant.reranking else "has no reranking"
     return Text(f"{entrant.name} {why}.", "dim")

@@ -1,10 +1,11 @@
 """Any table of a run or a query: its script, its search, and its rows as lines."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import rich.table
 from rich.cells import cell_len
-from rich.console import RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.text import Text
 
 from workbench.records import Cell, Table
@@ -118,16 +119,28 @@ def whole_row(columns: dict[str, int], row: Sequence[Cell], wanted: str = "") ->
     return labelled(entries)
 
 
-def wrapped(table: Table) -> RenderableType:
-    """A small table whose last column wraps."""
-    drawn = rich.table.Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1, 0, 0))
-    for position, name in enumerate(table.columns):
-        drawn.add_column(
-            Text(name),
-            justify="right" if _is_numeric(table.rows, position) else "left",
-            no_wrap=position < len(table.columns) - 1,
-            overflow="fold",
-        )
-    for row in table.rows:
-        drawn.add_row(*(Text(value_text(cell)) for cell in row))
-    return drawn
+@dataclass(frozen=True)
+class Wrapped:
+    """A small table whose last column wraps. To leave that room, those before the last two go."""
+
+    table: Table
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        names, rows = self.table.columns, [list(map(value_text, row)) for row in self.table.rows]
+        widths = [1 + max(map(cell_len, column)) for column in zip(names, *rows, strict=True)]
+        kept, room = list(range(len(names))), options.max_width - min(widths[-1], _ROOM_FOR_TEXT)
+        while len(kept) > 3 and sum(widths[position] for position in kept[:-1]) > room:
+            del kept[-3]
+        drawn = rich.table.Table(box=None, pad_edge=False, header_style="dim", padding=(0, 1, 0, 0))
+        for position in kept:
+            drawn.add_column(
+                Text(names[position]),
+                justify="right" if _is_numeric(self.table.rows, position) else "left",
+                no_wrap=position != kept[-1],
+                overflow="fold",
+            )
+        for row in rows:
+            drawn.add_row(*(Text(row[position]) for position in kept))
+        yield drawn
+        if hidden := [name for position, name in enumerate(names) if position not in kept]:
+            yield Text(f"A wider terminal also shows {', '.join(hidden)}.", "dim")
