@@ -17,7 +17,7 @@ from _models import DATA, MERGES, ON_GPU, exported, fairseq, prepare, workbench,
 from _timing import WORKBENCH
 from workbench.workers.devices import cores
 
-LINES = {("tiny", 4): 1000, ("tiny", 100): 100, ("small", 4): 256, ("small", 100): 20}
+LINES = {("tiny", 4): 1000, ("tiny", 100): 100, ("small", 4): 400, ("small", 100): 20}
 LINES |= {("base", 4): 64, ("base", 100): 5}
 BEAMS_A_BATCH = (4096, 16_384) if ON_GPU else (200, 800)
 LENGTH = 20
@@ -34,9 +34,15 @@ def make_model(preset: str) -> None:
 def ours(preset: str, beam: int, precision: str) -> tuple[float, list[str]]:
     limit = "" if preset == "tiny" else f"--length-ratio 0 --length-margin {LENGTH}"
     search = f"--beam {beam} {f'--nbest {beam}' * (beam > 4)} {limit} --precision {precision}"
-    run = workbench(*f"translate --model model-{preset} --input raw.de {search} --force".split())
+    command = f"translate --model model-{preset} {search} --force --input".split()
+    Path("word.de").write_text("Hund\n", encoding="utf-8")
+    # The first line waits for the tokeniser and the kernels to load.
+    loading = (
+        1 / workbench(*command, "word.de", "--length-margin", 1)["results"]["lines_per_second"]
+    )
+    run = workbench(*command, "raw.de")
     lines = Path(run["folder"], "translations.txt").read_text(encoding="utf-8").splitlines()
-    return run["results"]["lines_per_second"], lines
+    return len(lines) / (len(lines) / run["results"]["lines_per_second"] - loading), lines
 
 
 def with_fairseq(preset: str, beam: int, pieces: list[list[str]], beams: int) -> float:
