@@ -177,7 +177,7 @@ class TranslateSettings:
         maximum=MAX_BEAM,
     )
     precision: Literal["fp32", "half"] = setting(
-        "fp32", help="half is faster where the hardware has bf16 or fp16, and changes a few lines"
+        "fp32", help="half is faster where the hardware has bf16 or fp16, and changes some lines"
     )
     sample: bool = setting(False, help="draw translations at random instead of searching")
     temperature: float = setting(
