@@ -6,6 +6,7 @@ import torch
 
 from workbench_mt.corpus.store import EOS, SPECIALS, Ragged
 from workbench_mt.neural.decoding import Sampling, Search
+from workbench_mt.neural.hardware import has_bf16
 from workbench_mt.neural.search import search_text
 
 LANGUAGES = (1, 0)
@@ -100,6 +101,7 @@ def test_input_and_output_are_held_to_the_position_table(random_network):
     assert max(len(h.subwords) for h in found[0]) == 63
 
 
+@pytest.mark.skipif(not has_bf16(torch.device("cpu")), reason="needs a processor with bf16")
 def test_half_precision_scores_follow_fp32(network):
     search = Search(languages=LANGUAGES, length_ratio=0, length_margin=3)
     exact, rough = translate(network, search), translate(network, replace(search, precision="bf16"))
