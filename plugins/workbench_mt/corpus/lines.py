@@ -26,6 +26,11 @@ def clean_line(line: str) -> str:
     return " ".join(_remove_marks(line).split())
 
 
+def clean_tabbed_line(line: str) -> str:
+    """A table's line: tabs stay, and the text between them is cleaned."""
+    return "\t".join(map(clean_line, line.split("\t")))
+
+
 def plain_spaces(text: str) -> str:
     """The text with a space for every white space character but LF."""
     for char in _OTHER_SPACES:
@@ -52,10 +57,9 @@ def read_texts(path: Path, encoding: str = "utf-8") -> Iterator[str]:
 
 
 def read_tabbed_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Like `read_lines` for a table: tabs stay, and the text between them is cleaned."""
+    """Like `read_lines` for a table, whose tabs stay."""
     for text in read_untidy(path, encoding):
-        for line in text[:-1].split("\n"):
-            yield "\t".join(map(clean_line, line.split("\t")))
+        yield from map(clean_tabbed_line, text[:-1].split("\n"))
 
 
 def first_lines(path: Path, encoding: str = "utf-8") -> list[str]:

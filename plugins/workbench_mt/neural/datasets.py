@@ -91,8 +91,12 @@ class ParallelText:
             min(limit, int(target.lengths.max()) + 1),
         )
 
+    def visited(self, visits: np.ndarray) -> np.ndarray:
+        """The pair that each visit reaches."""
+        return _visit(visits, self.size, self.seed)[1]
+
     def examples(self, visits: np.ndarray) -> Examples:
-        _, pairs = _visit(visits, self.size, self.seed)
+        pairs = self.visited(visits)
         source, source_lengths = pad(self.source, pairs, self.longest[0])
         labels, target_lengths = pad(self.target, pairs, self.longest[1])
         previous = np.roll(labels, 1, axis=1)

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from workbench_mt.corpus.store import Ragged
-from workbench_mt.neural.batches import SEGMENTS, Packer, pack
+from workbench_mt.neural.batches import SEGMENTS, Packer, Position
 from workbench_mt.neural.datasets import ParallelText
+from workbench_mt.neural.loss import on_device
 from workbench_mt.neural.model import Network
 
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 16384}
@@ -28,31 +29,21 @@ def score_pairs(
     """
     device, size, limit = network.embedding.device, source.rows, network.shape.positions
     pairs = ParallelText(source, target, languages, limit, seed=0)
-    # A dataset shuffles by its size and seed, so a text of numbers shows which pair each visit is.
-    numbers = Ragged(np.arange(size, dtype=np.int32), np.arange(size + 1))
-    pair_of = ParallelText(numbers, numbers, languages, 2, seed=0).examples(np.arange(size))
-    geometry = Packer(pairs, _BATCH_TOKENS[device.type]).geometry
-    window = 8 + int(1.3 * geometry.rows * geometry.target_slots / (target.lengths.mean() + 1))
+    packer, position = Packer(pairs, _BATCH_TOKENS[device.type]), Position()
     chunk = max(1, _CHUNK_LOGITS[device.type] // len(network.embedding))
-
-    scores, visits, drawn = np.zeros(size), np.arange(0), 0
-    while drawn < size or len(visits):
-        fresh = np.arange(drawn, min(size, drawn + window - len(visits)))
-        visits, drawn = np.append(visits, fresh), drawn + len(fresh)
-        batch, is_packed = pack(pairs.examples(visits), geometry, uses_decoder=True)
-        slots, labels = (array[: batch.target_tokens] for array in (batch.predicted, batch.labels))
-        *inputs, wanted = (
-            torch.from_numpy(array).to(device)
-            for array in (batch.source, batch.target, slots, labels)
-        )
+    scores = np.zeros(size)
+    while position.drawn < size or position.waiting:
+        waiting, first = position.waiting, position.drawn
+        batch = packer.take(position, size)
+        visits = np.array([*waiting, *range(first, position.drawn)])  # by segment number, from 1
+        *inputs, labels = on_device(batch, device)
         logs = [
             (states @ network.embedding.T).log_softmax(1).gather(1, label.unsqueeze(1))
             for states, label in zip(
-                network(*inputs).split(chunk), wanted.split(chunk), strict=True
+                network(*inputs).split(chunk), labels.split(chunk), strict=True
             )
         ]
-        owners = visits[batch.target[SEGMENTS].ravel()[slots] - 1]
-        np.add.at(scores, pair_of.source[owners, 0], torch.cat(logs).squeeze(1).cpu().numpy())
-        visits = visits[~is_packed]
-        progress(drawn - len(visits))
+        owners = pairs.visited(visits)[batch.target[SEGMENTS].ravel()[batch.predicted] - 1]
+        np.add.at(scores, owners, torch.cat(logs).squeeze(1).cpu().numpy())
+        progress(position.drawn - len(position.waiting))
     return scores

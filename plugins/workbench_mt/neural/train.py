@@ -181,8 +181,7 @@ class Trainer:
     def _validate(self, limit: int | None = None) -> dict[str, float]:
         self._require_finite(self.loss.item())
         self.engine.refresh()
-        metrics = self.task.validate(self.network.eval(), limit)
-        self.network.train()
+        metrics = self.task.validate(self.network, limit)
         return {name: self._require_finite(value) for name, value in metrics.items()}
 
     def _keep_if_best(self, metrics: dict[str, float]) -> None:
@@ -204,7 +203,7 @@ class Trainer:
         progress, recent = self.progress, self.recent[: self.progress.validations]
         if len(recent) > 1:
             self.engine.weights.copy_(recent.mean(0))
-            metrics = self.task.validate(self.network.eval(), None)
+            metrics = self.task.validate(self.network, None)
             print(f"mean of the last {len(recent)}", *_figures(metrics), sep="  ")
             if _merit(metrics) > _merit(progress.best):
                 progress.best, progress.best_step = metrics, progress.step

@@ -23,7 +23,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from workbench.errors import DataError, WorkbenchError
-from workbench_mt.corpus.lines import clean_line
+from workbench_mt.corpus.lines import clean_tabbed_line
 from workbench_mt.ngram.counting import Counted, Job, map_blocks, reduce_parts
 from workbench_mt.ngram.sources import Block, Input, blocks_of, bundles
 from workbench_mt.ngram.table import Shard
@@ -138,7 +138,7 @@ def _as_read(data: bytes, encoding: str, name: str, line: int) -> str:
             f"{name}, line {line:,}, is not {encoding} text; name its encoding in --encoding, "
             "and compress it in a way that Spark reads, such as gzip."
         ) from None
-    return "\n".join("\t".join(map(clean_line, line.split("\t"))) for line in lines)
+    return "\n".join(map(clean_tabbed_line, lines))
 
 
 def _map(job: "Broadcast[Job]", blocks: list[Block]) -> Iterator[tuple[int, bytes]]:
