@@ -25,6 +25,16 @@ def wait_until(condition, seconds=120):
     return value
 
 
+def descendants(ask):
+    """Each living descendant of this process, and what `ask` says of it. Any may end meanwhile."""
+    found = {}
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if process.status() != "zombie":
+                found[process] = ask(process)
+    return found
+
+
 @dataclass
 class Workspace:
     path: Path

@@ -7,12 +7,11 @@ import subprocess
 import threading
 from functools import partial
 
-import psutil
 import pytest
 import torch
 
 from direct import Interrupted, Recorder, run_stage
-from driving import wait_until
+from driving import descendants, wait_until
 from workbench.errors import ConfigError, WorkbenchError
 from workbench.stage import Stopped
 from workbench_mt.neural import checkpoints, learner, optimizer
@@ -46,8 +45,8 @@ def assert_same(found, expected):
 
 
 def followers():
-    found = psutil.Process().children(recursive=True)
-    return [p for p in found if p.status() != "zombie" and "LOCAL_RANK" in p.environ()]
+    found = descendants(lambda process: process.environ())
+    return [process for process, variables in found.items() if "LOCAL_RANK" in variables]
 
 
 @any_device

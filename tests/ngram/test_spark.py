@@ -3,10 +3,10 @@
 import gzip
 
 import numpy as np
-import psutil
 import pytest
 
 from direct import run_stage
+from driving import descendants
 from random_text import check_counts, check_text, zipf_lines
 from workbench.errors import DataError, WorkbenchError
 from workbench_mt.ngram.build import build_model
@@ -43,10 +43,11 @@ def test_two_executors_build_the_models_that_one_machine_does(tmp_path):
         build_model(tmp_path / "m", inputs, Job(order=5, min_counts=(2, 1)), spark)
         assert (tmp_path / "m").read_bytes() == local.path.read_bytes()
 
-        children = psutil.Process().children(recursive=True)
-        executors = [p for p in children if "CoarseGrainedExecutorBackend" in str(p.cmdline())]
+        commands = descendants(lambda process: str(process.cmdline())).values()
+        executors = [command for command in commands if "CoarseGrainedExecutorBackend" in command]
         assert len(executors) == 2
-        bound = {c.laddr.ip for p in children if p.is_running() for c in p.net_connections()}
+        connections = descendants(lambda process: process.net_connections()).values()
+        bound = {c.laddr.ip for of_one in connections for c in of_one}
         assert bound <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 
 
