@@ -191,3 +191,50 @@ def test_a_bad_lexicon_file_is_refused_with_the_cause(tmp_path, text, message):
     (tmp_path / "bad.tsv").write_text(text, "utf-8")
     with pytest.raises(DataError, match=message):
         read_lexicon(tmp_path / "bad.tsv", LANGUAGES)
+
+
+def links(path):
+    """Each substitution that a lexicon's file allows, as its language, word and translation."""
+    sides = read_lexicon(path, LANGUAGES).items()
+    return {(n, word, t) for n, side in sides for word, found in side.items() for t, _ in found}
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory, corpus):
+    return run_stage(LEXICON, tmp_path_factory.mktemp("whole"), corpus=corpus)
+
+
+def test_withheld_pairs_leave_both_directions_for_a_file_of_their_own(tmp_path, corpus, whole):
+    run = run_stage(LEXICON, tmp_path, corpus=corpus, withhold=0.3)
+    kept, withheld = links(run.path), links(run.folder / "withheld.tsv")
+    assert kept | withheld == links(whole.path)
+    assert {frozenset(pair) for _, *pair in kept}.isdisjoint(frozenset(p) for _, *p in withheld)
+    total, results = whole.run.results["entries"], run.run.results
+    assert results["entries"] + results["withheld"] == total
+    assert results["withheld"] / total == pytest.approx(0.3, abs=0.08)
+
+
+def test_a_cap_keeps_the_pairs_linked_most_often(tmp_path, corpus, whole):
+    run = run_stage(LEXICON, tmp_path, corpus=corpus, max_pairs=40)
+    capped, every = (records.load(r.folder, records.Table, "lexicon") for r in (run, whole))
+    count = capped.columns.index("count")
+    assert [row[count] for row in capped.rows] == [row[count] for row in every.rows[:40]]
+    assert links(run.path) < links(whole.path)
+    assert run.run.results["coverage"]["ug"] < whole.run.results["coverage"]["ug"]
+
+
+def test_a_shuffled_lexicon_covers_the_same_words_with_wrong_translations(tmp_path, corpus, whole):
+    true = links(whole.path)
+    first, second = (
+        links(run_stage(LEXICON, tmp_path / str(seed), corpus=corpus, shuffle=True, seed=seed).path)
+        for seed in (1, 2)
+    )
+    assert first != second
+    assert len(first) == len(true)
+    assert {link[:2] for link in first} == {link[:2] for link in true}
+    assert len(first & true) < 0.05 * len(true)
+
+
+def test_ablations_that_are_off_stay_out_of_the_settings(corpus):
+    off = LEXICON.settings(corpus=corpus, withhold=0.0, shuffle=False, seed=3)
+    assert LEXICON.resolve(off) == LEXICON.resolve(LEXICON.settings(corpus=corpus))

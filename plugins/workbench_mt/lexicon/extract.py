@@ -13,11 +13,11 @@ from workbench_mt.corpus.numbering import Numbered
 from workbench_mt.corpus.publishing import publish
 from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.corpus.store import Corpus
-from workbench_mt.lexicon import rules
+from workbench_mt.lexicon import ablations, rules
 from workbench_mt.lexicon.align import align
 from workbench_mt.lexicon.dictionary import match_dictionary
 from workbench_mt.lexicon.stages import LexiconSettings
-from workbench_mt.lexicon.store import Entry, write_lexicon
+from workbench_mt.lexicon.store import WITHHELD, Entry, write_lexicon
 
 
 class Candidates(NamedTuple):
@@ -28,6 +28,15 @@ class Candidates(NamedTuple):
     examples: np.ndarray
     """A training pair that links the two words, or -1."""
     chances: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Candidates":
+        return Candidates(*(column[rows] for column in self))
+
+    def entries(self, words: Sequence[str]) -> list[Entry]:
+        return [
+            Entry(words[first], words[second], count, *both)
+            for (first, second), count, _, both in zip(*(c.tolist() for c in self), strict=True)
+        ]
 
 
 Steps = dict[str, tuple[np.ndarray, np.ndarray]]
@@ -65,15 +74,13 @@ def run(settings: LexiconSettings, context: Context) -> Mapping[str, Any]:
         )
 
     is_entry = found.chances.any(axis=1)
-    kept = np.flatnonzero(is_entry)[np.argsort(-found.counts[is_entry], kind="stable")]
-    entries = [
-        Entry(words[first], words[second], count, *both)
-        for (first, second), count, _, both in zip(
-            *(column[kept].tolist() for column in found), strict=True
-        )
-    ]
+    found = found.take(np.flatnonzero(is_entry)[np.argsort(-found.counts[is_entry], kind="stable")])
+    found, withheld = _ablate(settings, found, words, running, steps)
+    if withheld:
+        write_lexicon(context.folder / WITHHELD, withheld, corpus.languages)
+    entries = found.entries(words)
     write_lexicon(context.main_file("lexicon.tsv"), entries, corpus.languages)
-    context.record("lexicon", _entries_table(entries, found.examples[kept], corpus))
+    context.record("lexicon", _entries_table(entries, found.examples, corpus))
 
     rows: list[list[Cell]] = []
     sizes, coverage = {}, {}
@@ -86,7 +93,40 @@ def run(settings: LexiconSettings, context: Context) -> Mapping[str, Any]:
                 [language, step, int(is_left[:, side].sum()), len(left), coverage[language]]
             )
     publish(context, "steps", Table(["language", "step", "pairs", "words", "coverage"], rows))
-    return {"entries": len(entries), "words": sizes, "coverage": coverage}
+    results = {"entries": len(entries), "words": sizes, "coverage": coverage}
+    return results | ({"withheld": len(withheld)} if withheld else {})
+
+
+def _ablate(
+    settings: LexiconSettings,
+    found: Candidates,
+    words: Sequence[str],
+    running: np.ndarray,
+    steps: Steps,
+) -> tuple[Candidates, list[Entry]]:
+    """Cap, withhold and shuffle, in that order. Returns what is left, and what is withheld."""
+    withheld: list[Entry] = []
+
+    def keep(step: str, rows: np.ndarray) -> Candidates:
+        left = found.take(rows)
+        _require_substitutes(
+            left.pairs, left.chances, f"no pair of different words is {step}; keep more of them"
+        )
+        steps[step] = left.pairs, left.chances > 0
+        return left._replace(chances=rules.rescale(left.pairs, left.chances))
+
+    if most := settings.max_pairs:
+        is_common = ablations.commonest(found.pairs, found.counts, running, most)
+        found = keep(f"among the {most:,} commonest", is_common)
+    if settings.withhold:
+        is_withheld = ablations.withheld(found.pairs, words, settings.withhold, settings.seed or 0)
+        if not (withheld := found.take(is_withheld).entries(words)):
+            raise DataError(f"withhold takes none of the {len(found.pairs):,} pairs; raise it.")
+        found = keep("left after withholding", ~is_withheld)
+    if settings.shuffle:
+        pairs = ablations.shuffled(found.pairs, found.chances, running, settings.seed or 0)
+        found = Candidates(pairs, 0 * found.counts, np.full(len(pairs), -1), found.chances)
+    return found, withheld
 
 
 def _learn(settings: LexiconSettings, corpus: Corpus, context: Context, steps: Steps) -> Candidates:

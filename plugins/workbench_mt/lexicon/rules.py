@@ -43,8 +43,13 @@ def extend(pairs: np.ndarray, learned: np.ndarray, own: np.ndarray) -> np.ndarra
     return _shares(pairs, np.maximum(*(_over_likeliest(pairs, side) for side in (learned, own))))
 
 
+def rescale(pairs: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """Make each word's chances add up to 1 again, after some of its pairs have gone."""
+    return _shares(pairs, _over_likeliest(pairs, chances))
+
+
 def _over_likeliest(pairs: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    highest = np.full((pairs.max() + 1, 2), np.finfo(float).tiny)
+    highest = np.full((pairs.max(initial=0) + 1, 2), np.finfo(float).tiny)
     for side in range(2):
         np.maximum.at(highest[:, side], pairs[:, side], chances[:, side])
     return chances / highest[pairs, [0, 1]]

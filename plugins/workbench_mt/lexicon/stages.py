@@ -70,6 +70,21 @@ class LexiconSettings:
         "extend", help="Add the dictionary to what the rule keeps, or use it alone."
     )
     encoding: str = setting("utf-8", help="The dictionary's text encoding.", metavar="NAME")
+    max_pairs: int | None = setting(
+        None, help="Keep only this many pairs, those linked most often.", minimum=1
+    )
+    withhold: float | None = setting(
+        None,
+        help="Keep this share of the pairs out of substitution, in withheld.tsv, for the probe.",
+        minimum=0,
+        maximum=0.9,
+    )
+    shuffle: bool | None = setting(
+        None, help="A control: give each word the translations of another word about as common."
+    )
+    seed: int | None = setting(
+        None, help="For withhold and shuffle: seed of the draws (1).", minimum=0, maximum=2**32
+    )
 
 
 def _resolve_align(settings: AlignSettings) -> AlignSettings:
@@ -91,7 +106,15 @@ def _resolve_lexicon(settings: LexiconSettings) -> LexiconSettings:
                 "leave it out or choose the other rule."
             )
     missing = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
-    return replace(settings, encoding=check_encoding(settings.encoding), **missing)
+    seed = 1 if settings.seed is None else settings.seed
+    return replace(
+        settings,
+        encoding=check_encoding(settings.encoding),
+        withhold=settings.withhold or None,
+        shuffle=settings.shuffle or None,
+        seed=seed if settings.withhold or settings.shuffle else None,
+        **missing,
+    )
 
 
 def _check_lexicon(settings: LexiconSettings) -> None:

@@ -18,6 +18,8 @@ from workbench_mt.corpus.sides import look_swapped
 from workbench_mt.corpus.tables import HEADINGS
 
 FORMAT = 1
+WITHHELD = "withheld.tsv"
+"""In the folder of a run with `withhold`: the pairs that its main file lacks, in that format."""
 
 _VERSION = re.compile(r"count_v(\d{1,9})")
 _OTHER_SEPARATOR = re.compile(r"\S[,;].")
