@@ -19,6 +19,7 @@ class Recorder:
     device: str = "cpu"
     threads: int = 1
     stop_requested: bool = False
+    finish_requested: bool = False
     main: Path | None = None
     curves: dict = field(default_factory=lambda: defaultdict(dict))
 

@@ -43,6 +43,8 @@ class Source:
     path: Path
     digest: str = ""
     run: Upstream | None = None
+    member: str | None = None
+    """The `STEP` of `RUN@STEP`, whose file `path` then is, or the `NAME` of `FILE:NAME`."""
 
     @property
     def folder(self) -> Path:
@@ -73,10 +75,17 @@ def source(
     runs: tuple[str, ...] = (),
     files: bool = False,
     folders: bool = False,
+    steps: bool = False,
+    code: bool = False,
 ) -> Any:
-    """Declare an input: a run that makes one of the kinds in `runs`, a file or a folder."""
-    metadata = {"help": help, "runs": runs, "files": files, "folders": folders}
-    return dataclasses.field(default=default, metadata=metadata)
+    """Declare an input: a run that makes one of the kinds in `runs`, a file or a folder.
+
+    With `steps`, it may be `RUN@STEP`: the run's file `steps/STEP`, with its main file's suffix.
+    With `code`, it is `FILE:NAME`: a function in a Python file. A running stage gets a copy of the
+    file as it was when the run was asked for.
+    """
+    forms = {"runs": runs, "files": files, "folders": folders, "steps": steps, "code": code}
+    return dataclasses.field(default=default, metadata={"help": help, **forms})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +106,8 @@ class Field:
     runs: tuple[str, ...] = ()
     files: bool = False
     folders: bool = False
+    steps: bool = False
+    code: bool = False
 
     @property
     def required(self) -> bool:
@@ -114,7 +125,12 @@ class Field:
     def placeholder(self) -> str:
         """What one value looks like, such as `N` or `RUN|FILE`."""
         if self.is_input:
-            forms = {"RUN": self.runs, "FILE": self.files, "FOLDER": self.folders}
+            forms = {
+                "RUN[@STEP]" if self.steps else "RUN": self.runs,
+                "FILE": self.files,
+                "FOLDER": self.folders,
+                "FILE:NAME": self.code,
+            }
             return "|".join(form for form, allowed in forms.items() if allowed)
         by_type = {int: "N", float: "X"}.get(self.type, "TEXT")
         return self.metavar or "|".join(self.choices) or by_type

@@ -28,6 +28,8 @@ class Context(Protocol):
     """The cores reserved for the run. OpenMP, BLAS and numba are already held to this."""
     stop_requested: bool
     """A resumable stage polls this, saves and raises `Stopped`. Others are interrupted."""
+    finish_requested: bool
+    """Someone wants the best result so far. See `Stage.finishes_early`."""
 
     def main_file(self, name: str) -> Path:
         """Declare the file that `--output` copies and later stages get; return its path."""
@@ -70,6 +72,8 @@ class Stage:
 
     Other stages start again in an empty folder.
     """
+    finishes_early: bool = False
+    """It polls `finish_requested`, wraps up, and has `"finished_early": True` in its results."""
     preview: str | None = None
     """`function(settings, seed, text) -> Samples`, of a typed sentence or, for `None`, of any."""
     preview_settings: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import random
+import runpy
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +37,10 @@ def shout(settings, context):
 
 @dataclass(frozen=True, kw_only=True)
 class WalkSettings:
-    init: Source | None = source(None, help="Start from this.", runs=("walk", "text"), files=True)
+    init: Source | None = source(
+        None, help="Start from this.", runs=("walk", "text"), files=True, steps=True
+    )
+    gait: Source | None = source(None, help="A function that changes each step.", code=True)
     steps: int = setting(10, help="How far to walk.", minimum=1)
     seed: int = setting(1, help="Seed of the walk.")
     stride: float = setting(1, help="Length of a step.")
@@ -61,6 +65,11 @@ def go_wrong(fault):
     }[fault]
 
 
+def wait_at(gate, context):
+    while gate and not (Path(gate).exists() or context.stop_requested or context.finish_requested):
+        time.sleep(0.02)
+
+
 def walk(settings, context):
     """A random walk that checkpoints, and fails if it ever finds itself running twice."""
     alone = (context.folder / "alone").open("w")
@@ -70,14 +79,21 @@ def walk(settings, context):
     origin = hashlib.sha256(settings.init.path.read_bytes()).digest()[0] if settings.init else 0
     start, place = json.loads(checkpoint.read_text()) if checkpoint.exists() else (0, origin)
     context.rewind(start)
+    gait = runpy.run_path(settings.gait.path)[settings.gait.member] if settings.gait else float
+    results = {"resumed_from_step": start}
     print(f"walking from step {start}")
     for step in range(start + 1, settings.steps + 1):
         if step == settings.steps // 2 + 1:
             if settings.fault:
                 go_wrong(settings.fault)
-            while settings.gate and not (Path(settings.gate).exists() or context.stop_requested):
-                time.sleep(0.02)
-        place += settings.stride * random.Random(f"{settings.seed} {step}").uniform(-1, 1)
+            wait_at(settings.gate, context)
+        if context.finish_requested:
+            results["finished_early"] = True
+            break
+        place += gait(settings.stride * random.Random(f"{settings.seed} {step}").uniform(-1, 1))
+        if step in (2, 4):
+            (context.folder / "steps").mkdir(exist_ok=True)
+            (context.folder / "steps" / f"{step}.txt").write_text(f"{place}\n")
         context.metric("valid_ppl/xx", step, abs(place) + 1)
         context.progress(step, settings.steps, f"step {step}")
         time.sleep(settings.pause)
@@ -87,7 +103,7 @@ def walk(settings, context):
             if context.stop_requested:
                 raise Stopped
     context.main_file("place.txt").write_text(f"{place}\n")
-    return {"place": place, "resumed_from_step": start}
+    return {"place": place, **results}
 
 
 PLUGIN = Plugin(
@@ -102,6 +118,7 @@ PLUGIN = Plugin(
             makes="walk",
             run="toy:walk",
             resumable=True,
+            finishes_early=True,
         ),
     )
 )

@@ -90,6 +90,12 @@ class Control:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Resume(Control):
+    changed_code: bool = setting(False, help="go on under your code as it has since been edited")
+    original_code: bool = setting(False, help="go on under your code as it was when queued")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Remove:
     runs: tuple[str, ...] = setting(help="ids or names", metavar="RUN")
     json: bool = setting(False, help=_JSON)
@@ -128,7 +134,7 @@ COMMANDS: tuple[Command, ...] = (
     _command("query", Query, "reading:query", "Ask the history a question in SQL.", "sql"),
     *view_commands.COMMANDS,
     _command("stop", Control, "controlling:stop", "Save and stop a run or experiment.", "run"),
-    _command("resume", Control, "controlling:resume", "Go on with a run or experiment.", "run"),
+    _command("resume", Resume, "controlling:resume", "Go on with a run or experiment.", "run"),
     _command("label", Label, "controlling:label", "Rename, tag or annotate a run.", "run"),
     _command("rm", Remove, "controlling:remove", "Delete runs and their folders.", "runs"),
     _command("gc", Collect, "controlling:collect", "Free the checkpoints of finished runs."),

@@ -3,13 +3,15 @@
 import sys
 import time
 
-from workbench.cli.commands import Collect, Control, Label, Remove, Work
+from workbench.cli.commands import Collect, Control, Label, Remove, Resume, Work
 from workbench.cli.launching import conclude_experiment, experiment_object, require_done, wait_for
 from workbench.cli.printing import print_json, print_run, print_table, say
 from workbench.cli.reading import opened
+from workbench.errors import ConfigError
 from workbench.files import remove_tree
 from workbench.history import experiments, runs
 from workbench.history.database import History
+from workbench.recipes import edited_code
 from workbench.stage import Host
 from workbench.views.text import plural, short_number
 from workbench.workers import control
@@ -43,12 +45,17 @@ def stop(settings: Control, host: Host) -> None:
             say(f"`workbench resume {experiment.name}` goes on with it.")
 
 
-def resume(settings: Control, host: Host) -> None:
+def resume(settings: Resume, host: Host) -> None:
+    if settings.changed_code and settings.original_code:
+        raise ConfigError("--changed-code and --original-code exclude each other; give one.")
+    version: edited_code.Version | None = (
+        "changed" if settings.changed_code else "original" if settings.original_code else None
+    )
     with opened(host) as history:
         targets = experiments.named_runs(history, settings.run)
         if all(run.status == "done" for run in targets):
             say(f"{settings.run} is done, so there is nothing to resume.")
-        control.resume(history, targets)
+        edited_code.resume(history, targets, version)
         if experiment := experiments.find(history, settings.run):
             conclude_experiment(history, experiment, detach=settings.detach, as_json=settings.json)
             return

@@ -100,9 +100,10 @@ def print_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 def run_object(history: History, run: Run) -> dict[str, Any]:
     inputs: dict[str, list[dict[str, Any]]] = {}
     for given in runs.inputs(history, run):
-        where = {"run": given.run_id} if given.run_id else {"path": given.path}
+        where: dict[str, Any] = {"run": given.run_id} if given.run_id else {"path": given.path}
+        where |= {"member": given.suffix[1:]} if given.suffix else {}
         inputs.setdefault(given.setting, []).append(where | {"digest": given.digest})
-    return runs.summaries(history, [run])[0] | {"inputs": inputs}
+    return runs.summaries(history, [run])[0] | {"inputs": inputs, "caveat": run.caveat or None}
 
 
 def print_run(history: History, run: Run, *, as_json: bool, brief: bool = False) -> None:

@@ -165,3 +165,26 @@ def m002_views(db: Database) -> None:
            ) ON run_id = runs.id
            GROUP BY experiment""",
     )
+
+
+@migrations()
+def m003_changing_course(db: Database) -> None:
+    for column in ("priority", "alone", "collisions", "mixed_code"):
+        db.execute(f"ALTER TABLE runs ADD COLUMN {column} INTEGER NOT NULL DEFAULT 0")
+    db.execute("ALTER TABLE experiments ADD COLUMN announced TEXT")
+    db.execute("CREATE TABLE preferences (key TEXT PRIMARY KEY, value TEXT NOT NULL)")
+    db.execute(
+        f"""CREATE TABLE code (
+            {_RUN},
+            digest TEXT NOT NULL,
+            content BLOB NOT NULL,
+            PRIMARY KEY (run_id, digest)
+        )"""
+    )
+    view = db.view("setting_differences")
+    definition = view.schema
+    for side in "xy":  # what follows the hash in a digest is `@STEP` or `:NAME`
+        member = f"substr({side}.digest, 65)"
+        definition = definition.replace(f"{side}.path)", f"{side}.path) || {member}")
+    view.drop()
+    db.execute(definition)

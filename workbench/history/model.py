@@ -1,10 +1,13 @@
 """Rows of the history, as the rest of the host sees them."""
 
 import json
+import os
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
+
+from workbench.history import parts
 
 Status = Literal["queued", "running", "done", "failed", "stopped", "lost", "blocked"]
 ACTIVE = ("queued", "running")
@@ -55,6 +58,10 @@ class Run:
     changed: int
     """Rises above every other run's whenever this one changes."""
     tags_json: str
+    collisions: int
+    """How often it has met others' use of its GPU since someone last queued it."""
+    mixed_code: int
+    """Whether it went on from a checkpoint under edited code."""
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -98,6 +105,25 @@ class Run:
         """One of the host's own files in the run's folder: its lock, heartbeat or events."""
         return self.folder / ".state" / name
 
+    @property
+    def has_checkpoint(self) -> bool:
+        return any(self.folder.glob("checkpoints/[!.]*"))
+
+    @property
+    def finish_requested(self) -> bool:
+        return os.access(self.state_file("finish"), os.F_OK)
+
+    @property
+    def caveat(self) -> str:
+        """How it departs from what its fingerprint says, if it does."""
+        early = self.results.get("finished_early") if self.status == "done" else None
+        departures = {
+            "finished early": early,
+            "asked to finish early": self.status != "done" and self.finish_requested,
+            "resumed under changed code": self.mixed_code,
+        }
+        return " and ".join(words for words, holds in departures.items() if holds)
+
 
 SUMMARY = (
     *("id", "name", "stage", "status", "cause", "settings", "results", "seed", "tags", "note"),
@@ -125,6 +151,11 @@ class Input:
     run_id: int | None
     path: str | None
     digest: str
+
+    @property
+    def suffix(self) -> str:
+        """`@STEP` or `:NAME`, if it is only that member."""
+        return parts.suffix(self.digest)
 
 
 @dataclass(frozen=True)

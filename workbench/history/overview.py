@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from workbench.history.database import History
 from workbench.history.model import Member
+from workbench.history.parts import suffix
 from workbench.history.runs import IN_LIST
 
 _CURRENT_MEMBERS = """members JOIN experiments ON experiments.id = experiment_id
@@ -82,12 +83,19 @@ def scores(history: History, ids: Iterable[int]) -> list[Score]:
 
 
 def input_files(history: History, ids: Iterable[int]) -> list[tuple[int, str, str, str]]:
-    """The run, setting, path and digest of each input that is a file."""
-    return history.read(
+    """The run, setting, path and digest of each input that is a file.
+
+    A function's path ends in `:NAME`. A run's kept step has `@STEP` for its path and its digest.
+    """
+    rows = history.read(
         f"SELECT run_id, setting, path, digest FROM inputs WHERE run_id {IN_LIST} "
-        "AND path IS NOT NULL ORDER BY run_id, setting, position",
+        "AND (path IS NOT NULL OR instr(digest, '@')) ORDER BY run_id, setting, position",
         [json.dumps(list(ids))],
     )
+    return [
+        (run_id, setting, (path or "") + suffix(digest), digest if path else suffix(digest))
+        for run_id, setting, path, digest in rows
+    ]
 
 
 def synthetic(history: History, among: Iterable[int] | None = None) -> set[int]:

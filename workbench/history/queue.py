@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.errors import ConfigError
-from workbench.history import runs
+from workbench.history import code, parts, runs
 from workbench.history.database import History
 from workbench.history.model import INTERRUPTED, Run
 from workbench.settings import Source
@@ -62,13 +62,15 @@ def add(
                     "INSERT INTO inputs VALUES (?, ?, ?, ?, ?, ?)",
                     [run_id, setting, position, *_origin(history, source), source.digest],
                 )
+                if code.is_code(source):
+                    code.keep(history, run_id, source)
         return run_id
 
 
 def _origin(history: History, source: Source) -> tuple[int | None, str | None]:
     if source.run is None:
         return None, _stored_path(history, source.path)
-    if run_id := _id_of(history, source.digest):
+    if run_id := _id_of(history, parts.whole_digest(source.digest)):
         return run_id, None
     raise ConfigError(f"{source.run.name} was removed a moment ago; run the command again.")
 

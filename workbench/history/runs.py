@@ -7,6 +7,7 @@ from typing import Any
 from workbench.errors import ConfigError, suggest
 from workbench.history.database import History
 from workbench.history.model import JSON_KEYS, RUN_COLUMNS, SUMMARY_COLUMNS, Input, Run
+from workbench.history.parts import whole_digest
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 MAX_NAME = 500
@@ -71,7 +72,9 @@ def with_fingerprint(history: History, fingerprint: str) -> list[Run]:
 
 
 def with_digests(history: History, digests: Sequence[str]) -> list[Run]:
-    return select(history, f"WHERE digest {IN_LIST} ORDER BY id", [json.dumps(digests)])
+    """The runs behind these inputs."""
+    wholes = json.dumps([whole_digest(digest) for digest in digests])
+    return select(history, f"WHERE digest {IN_LIST} ORDER BY id", [wholes])
 
 
 def find(history: History, reference: int | str) -> Run | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.history import runs
+from workbench.history import parts, runs
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.settings import Source, Upstream, describe
@@ -29,10 +29,11 @@ class Sources:
         inputs: dict[str, tuple[Source, ...]] = defaultdict(tuple)
         for given in runs.inputs(self.history, run):
             if given.run_id is not None:
-                inputs[given.setting] += (self._built[given.run_id],)
+                whole = self._built[given.run_id]
             else:
                 path = self.history.workspace / str(given.path)
-                inputs[given.setting] += (Source(path, given.digest),)
+                whole = Source(path, parts.whole_digest(given.digest))
+            inputs[given.setting] += (parts.narrowed(whole, given.suffix),)
         upstream = Upstream(
             name=run.label,
             stage=run.stage,
@@ -61,6 +62,7 @@ def given_values(history: History, run: Run) -> dict[str, Any]:
     """The values that would ask for this run again, with inputs as ids and paths."""
     inputs: dict[str, list[str]] = defaultdict(list)
     for given in runs.inputs(history, run):
-        inputs[given.setting].append(str(given.run_id or history.workspace / str(given.path)))
+        whole = given.run_id or history.workspace / str(given.path)
+        inputs[given.setting].append(f"{whole}{given.suffix}")
     single = {name: found[0] if len(found) == 1 else found for name, found in inputs.items()}
     return {name: value for name, value in run.settings.items() if value is not None} | single

@@ -13,8 +13,9 @@ from itertools import product
 from typing import Any
 
 from workbench.errors import ConfigError, suggest
+from workbench.history.parts import split_step
 from workbench.recipes.parse import Recipe, Step
-from workbench.settings import describe
+from workbench.settings import Field, describe
 
 MAX_RUNS = 10_000
 
@@ -47,13 +48,21 @@ class Node:
 Binding = tuple[dict[str, Any], dict[str, Node]]
 
 
+def referent(recipe: Recipe, field: Field, text: str) -> str:
+    """The `RUN` of `RUN@STEP`, unless a step or variant has that very name."""
+    name, slash, variant = text.partition("/")
+    is_exact = name in recipe.steps and (not slash or variant in recipe.steps[name].variants)
+    return split_step(text)[0] if field.steps and not is_exact else text
+
+
 def _references(recipe: Recipe, step: Step, values: Iterable[tuple[str, Any]]) -> Iterator[str]:
-    """Those of a step's inputs that are `STEP` or `STEP/VARIANT`."""
+    """Those of a step's inputs that are `STEP` or `STEP/VARIANT`, less any `@` and number."""
     fields = describe(step.stage.settings)
     for key, value in values:
         if key not in fields or not fields[key].runs:
             continue
-        for text in map(str, value if isinstance(value, list) else [value]):
+        for typed in map(str, value if isinstance(value, list) else [value]):
+            text = referent(recipe, fields[key], typed)
             name, slash, variant = text.partition("/")
             if name in recipe.steps and (not slash or variant in recipe.steps[name].variants):
                 yield text

@@ -8,7 +8,7 @@ from workbench.errors import ConfigError, suggest
 from workbench.history import experiments, queue, runs
 from workbench.history.database import History
 from workbench.history.model import Experiment, Member
-from workbench.recipes.expand import Node, expand
+from workbench.recipes.expand import Node, expand, referent
 from workbench.recipes.parse import OPTIONS, Recipe, load, located
 from workbench.recipes.plan import Planned, Planner, enqueue
 from workbench.settings import describe
@@ -60,11 +60,13 @@ def _given(history: History, recipe: Recipe, node: Node) -> dict[str, Any]:
         value = node.values.get(key)
         if field.runs and value is not None:
             texts = [str(item) for item in (value if isinstance(value, list) else [value])]
-            for text in texts:
-                if not (text in node.links or field.files or runs.find(history, text)):
-                    remedy = suggest(text, recipe.steps)
-                    raise ConfigError(f"{key}: there is no step or run '{text}'; {remedy}")
-            kept = [text for text in texts if text not in skipped]
+            names = {text: referent(recipe, field, text) for text in texts}
+            for text, name in names.items():
+                known = name in node.links or field.files
+                if not (known or runs.find(history, text) or runs.find(history, name)):
+                    remedy = suggest(name, recipe.steps)
+                    raise ConfigError(f"{key}: there is no step or run '{name}'; {remedy}")
+            kept = [text for text in texts if names[text] not in skipped]
             value = kept if isinstance(value, list) else next(iter(kept), None)
         given[key] = value
     return given

@@ -51,7 +51,7 @@ class _Completer(Suggester):
             return word, []
         if self.choices:
             return word, [choice for choice in self.choices if choice.startswith(word)]
-        may_be_path = self.field.files or self.field.folders
+        may_be_path = self.field.files or self.field.folders or self.field.code
         if "/" in word or (may_be_path and not word.isdigit()):
             return word, completion.paths(word)
         return word, []

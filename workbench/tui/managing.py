@@ -9,12 +9,13 @@ from textual.screen import Screen
 from workbench.history import runs
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, Run
+from workbench.recipes import edited_code
 from workbench.tui.dialogs import Confirm, Prompt
 from workbench.tui.jobs import app_of, perform
 from workbench.tui.run_list import RunList
 from workbench.views.command_lines import command
 from workbench.views.text import one_line, plural
-from workbench.workers import control
+from workbench.workers import control, liveness
 
 _LISTED = 8
 
@@ -86,7 +87,8 @@ class Managing(Screen[None]):
         targets = [run for run in self.runs.targets if run.status not in ("done", "running")]
 
         def resume(history: History) -> None:
-            control.resume(history, targets)
+            liveness.reconcile(history)
+            edited_code.resume(history, targets)
             control.ensure_worker(history)
 
         if targets:

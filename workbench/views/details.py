@@ -26,7 +26,8 @@ def sections(history: History, run: Run, *, brief: bool = False) -> dict[str, di
 def _inputs(history: History, run: Run) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for given in runs.inputs(history, run):
-        text = given.path or f"{given.run_id} ({runs.get(history, given.run_id or 0).label})"
+        text = f"{given.path or given.run_id}{given.suffix}"
+        text += f" ({runs.get(history, given.run_id).label})" if given.run_id else ""
         found.setdefault(given.setting, []).append(text)
     return found
 
@@ -35,6 +36,7 @@ def _facts(run: Run) -> dict[str, Any]:
     unfinished = run.progress is not None and run.status != "done"
     return {
         "stage": run.stage,
+        "caveat": run.caveat,
         "progress": f"{run.progress:.0%} {run.progress_note or ''}" if unfinished else None,
         "where": run.host and f"{run.host}, {run.device}, {run.threads} thread(s)",
         "created": f"{run.created} UTC",

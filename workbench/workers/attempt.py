@@ -11,18 +11,20 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pkgutil import resolve_name
 from typing import Any
 
 from workbench.errors import PluginError, WorkbenchError
 from workbench.files import members, remove_partials, remove_tree
-from workbench.history import events, queue
+from workbench.history import code, events, queue
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.history.queue import Slot
 from workbench.history.sources import Sources, build_settings
 from workbench.plugins import registry
+from workbench.settings import Source
 from workbench.stage import Stopped
 from workbench.workers import devices, liveness
 from workbench.workers.context import RunContext
@@ -114,15 +116,16 @@ class Attempt:
             )
         upstream = Sources(self.history).of(run).run
         assert upstream
-        inputs = Inputs(source for found in upstream.inputs.values() for source in found)
-        inputs.verify()
-        settings = build_settings(stage.settings, run.settings, upstream.inputs)
-        if stage.check:
-            stage.check(settings)
         if stage.resumable:
             remove_partials(run.folder)
         else:
             self._start_afresh()
+        given = {name: tuple(map(self._held, found)) for name, found in upstream.inputs.items()}
+        inputs = Inputs(source for found in given.values() for source in found)
+        inputs.verify()
+        settings = build_settings(stage.settings, run.settings, given)
+        if stage.check:
+            stage.check(settings)
         work = resolve_name(stage.run)
         self.log.add("columns", versions=json.dumps(_versions()))
         self._saves_itself = stage.resumable
@@ -133,6 +136,12 @@ class Attempt:
             with suppress(FileNotFoundError), path.open("rb") as written:
                 os.fsync(written.fileno())
         return results or {}
+
+    def _held(self, source: Source) -> Source:
+        """Code is read from a copy, so that its author can go on editing."""
+        if code.is_code(source):
+            return replace(source, path=code.write_copy(self.history, self.run, source))
+        return source
 
     def _start_afresh(self) -> None:
         if self.run.attempt > 1:
@@ -169,12 +178,13 @@ class Attempt:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
     def _watch(self) -> None:
-        """Beat, and pass on a request to stop. Never touches the database."""
+        """Beat, and pass on a request to stop or finish. Never touches the database."""
         last_beat = -float(liveness.HEARTBEAT_SECONDS)
         while not self._over.wait(0.2):
             if time.monotonic() - last_beat >= liveness.HEARTBEAT_SECONDS:
                 last_beat = time.monotonic()
                 liveness.beat(self.run.state_file("heartbeat"))
+            self.context.finish_requested = self.run.finish_requested
             if not self.context.stop_requested:
                 self._orphaned = self.worker is not None and os.getppid() != self.worker
                 if self._orphaned or os.access(self.run.state_file("stop"), os.F_OK):

@@ -20,6 +20,7 @@ class RunContext:
         self.device = "cuda" if run.gpu else "cpu"
         self.threads = run.threads or 1
         self.stop_requested = False
+        self.finish_requested = run.finish_requested
         self._log = log
         self._last_report = -math.inf
         self._first: tuple[float, float] | None = None

@@ -1,4 +1,4 @@
-"""What people do to runs: start a worker for them, stop, resume, remove, and free their space."""
+"""What people do to runs: start a worker for them, stop, remove, and free their space."""
 
 import os
 import subprocess
@@ -62,12 +62,6 @@ def stop(history: History, targets: Sequence[Run]) -> None:
             elif run.status == "queued":
                 queue.interrupt(history, run, "stopped", None)
         queue.settle(history)
-
-
-def resume(history: History, targets: Sequence[Run]) -> None:
-    """Queue interrupted runs again, with the interrupted runs that they need."""
-    liveness.reconcile(history)
-    queue.requeue(history, (target.id for target in targets))
 
 
 def remove(history: History, *targets: Run) -> None:
