@@ -2,12 +2,12 @@
 
 import os
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import psutil
 import pytest
 
-from direct import Recorder, run_stage
+from direct import Recorder, as_input, run_stage
 from workbench.errors import WorkbenchError
 from workbench.stage import Stopped
 from workbench_mt.neural import checkpoints
@@ -89,3 +89,16 @@ def test_divergence_names_the_remedy_and_keeps_a_good_checkpoint(start, tmp_path
     with pytest.raises(WorkbenchError, match="lower learning_rate"):
         start("translation", Recorder(tmp_path), learning_rate=1e30, fairseq_batches="sorted")
     assert checkpoints.Checkpoints(tmp_path / "checkpoints").latest().facts["progress"]["step"] == 1
+
+
+def test_it_trains_on_a_users_own_noise_and_keeps_steps(start, tmp_path):
+    code = tmp_path / "my_noise.py"
+    code.write_text("def mask(words, *_):\n    return ['mask'] * len(words)\n")
+    noise = replace(as_input(code), member="mask")
+    run = start("xlm", Recorder(tmp_path / "run"), noise=noise, steps=6, keep_steps=3)
+    assert run.run.results["target_tokens"] > 0.7 * run.run.results["source_tokens"]
+    early, late = ((run.folder / "steps" / f"{n}.safetensors") for n in (3, 6))
+    assert late.read_bytes() == (run.folder / "last.safetensors").read_bytes()
+    assert not checkpoints.load_network(early).embedding.equal(
+        checkpoints.load_network(late).embedding
+    )

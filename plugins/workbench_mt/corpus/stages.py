@@ -1,4 +1,4 @@
-"""The `prepare` stage's declaration."""
+"""The declarations of `prepare` and `subset`."""
 
 import re
 from dataclasses import dataclass, replace
@@ -128,6 +128,36 @@ class PrepareSettings:
         return list(zip(columns, self.mono_languages, strict=True))
 
 
+@dataclass(frozen=True, kw_only=True)
+class SubsetSettings:
+    corpus: Source = source(help="The corpus to take a part of.", runs=("corpus",))
+    parallel: float = setting(
+        1.0, help="Share of the training pairs to keep.", minimum=0, maximum=1
+    )
+    mono: float = setting(
+        1.0, help="Share of each language's monolingual text to keep.", minimum=0, maximum=1
+    )
+    seed: int = setting(
+        1,
+        help="Chooses the sentences. Under one seed, a larger share includes a smaller one.",
+        minimum=0,
+        maximum=2**32,
+    )
+    languages: tuple[str, str] | None = setting(
+        None, help="The two language codes. By default the corpus's.", metavar="LANGUAGE"
+    )
+
+
+def _resolve_subset(settings: SubsetSettings) -> SubsetSettings:
+    assert settings.corpus.run
+    first, second = settings.corpus.run.settings["languages"]
+    if settings.languages not in (None, (first, second)):
+        raise ConfigError(f"the corpus has {first} and {second}; leave out languages.")
+    if not settings.parallel:
+        raise ConfigError("parallel is 0, and a corpus needs training pairs; raise it.")
+    return replace(settings, languages=(first, second))
+
+
 def _resolve(settings: PrepareSettings) -> PrepareSettings:
     for language in settings.languages:
         if not _LANGUAGE.fullmatch(language):
@@ -190,4 +220,13 @@ PREPARE = Stage(
     check=_check,
 )
 
-STAGES: tuple[Stage, ...] = (PREPARE,)
+SUBSET = Stage(
+    name="subset",
+    help="Keep a share of a corpus's training text, with the same vocabulary and held-out text.",
+    settings=SubsetSettings,
+    makes="corpus",
+    run="workbench_mt.corpus.subset:run",
+    resolve=_resolve_subset,
+)
+
+STAGES: tuple[Stage, ...] = (PREPARE, SUBSET)

@@ -19,12 +19,19 @@ import numpy as np
 import torch
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from workbench.errors import WorkbenchError
+from workbench.errors import ConfigError, WorkbenchError
 from workbench.files import remove_tree
 from workbench.stage import Context
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.fairseq_engine import conversion, data_bin, installation
-from workbench_mt.fairseq_engine.train_options import DATA, LEXICON, START, as_flags, train_options
+from workbench_mt.fairseq_engine.train_options import (
+    DATA,
+    LEXICON,
+    NOISE,
+    START,
+    as_flags,
+    train_options,
+)
 from workbench_mt.neural.checkpoints import Saved
 from workbench_mt.neural.datasets import ParallelText
 from workbench_mt.neural.engine import Task, Update, diverged
@@ -103,8 +110,9 @@ class FairseqEngine:
         data = self.folder / DATA
         if isinstance(self.settings, PretrainSettings):
             data.symlink_to(self.corpus.folder.absolute())
-            if self.settings.lexicon:
-                (self.folder / LEXICON).symlink_to(self.settings.lexicon.path.absolute())
+            for name, given in ((LEXICON, self.settings.lexicon), (NOISE, self.settings.noise)):
+                if given:
+                    (self.folder / name).symlink_to(given.path.absolute())
         else:
             data.mkdir()
             data_bin.write_dictionaries(self.corpus, data)
@@ -153,6 +161,8 @@ class FairseqEngine:
         cause = " ".join(f"{answer['error']}: {answer['message']}".split())
         if answer["error"] == "FloatingPointError":
             raise diverged(self.step, math.nan)
+        if answer["error"] == "ConfigError":
+            raise ConfigError(answer["message"])
         if any(sign in cause for sign in _OUT_OF_MEMORY):
             raise MemoryError
         raise WorkbenchError(

@@ -11,7 +11,7 @@ from workbench_mt.neural.optimizer import warmup_steps
 from workbench_mt.neural.settings import FinetuneSettings, PretrainSettings, TrainingSettings
 from workbench_mt.neural.stages import settled, split_direction
 
-DATA, LEXICON, START = "data", "lexicon", "start.pt"
+DATA, LEXICON, NOISE, START = "data", "lexicon", "noise.py", "start.pt"
 """The inputs, in the folder where fairseq runs."""
 _MEASURED_BATCHES = 100
 
@@ -75,6 +75,7 @@ def _task_options(settings: TrainingSettings) -> dict[str, Any]:
         "task": f"mixed_{settings.objective}",
         "criterion": "cross_entropy",
         "lexicon": LEXICON if settings.lexicon else False,
+        "noise": f"{NOISE}:{settings.noise.member}" if settings.noise else False,
         "mask_rate": settings.mask_rate,
         "random_share": settings.random_share,
         "keep_share": settings.keep_share,

@@ -77,6 +77,29 @@ def load_network(path: Path) -> Network:
     return network.eval()
 
 
+class KeptSteps:
+    """A folder of weights by step, which stay when the run is done."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def _path(self, step: int) -> Path:
+        return self.folder / f"{step}.safetensors"
+
+    def steps(self) -> list[int]:
+        return sorted(int(path.stem) for path in self.folder.glob("[0-9]*.safetensors"))
+
+    def save(self, step: int, network: Network, facts: dict[str, Any]) -> None:
+        self.folder.mkdir(exist_ok=True)
+        save_network(self._path(step), network, step=step, **facts)
+
+    def rewind(self, step: int) -> None:
+        """Delete those after `step`, which a resumed run makes again if it gets so far."""
+        for later in self.steps():
+            if later > step:
+                self._path(later).unlink()
+
+
 class Checkpoints:
     """A folder that holds a run's latest resumable state and the one before it."""
 

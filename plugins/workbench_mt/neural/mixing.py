@@ -1,17 +1,24 @@
 """The text and the noise that a pre-training run's settings describe. Does not import torch."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from workbench.errors import DataError
+from workbench.settings import describe
 from workbench_mt.corpus.store import Corpus, Ragged
 from workbench_mt.neural.datasets import Monolingual, NoisedText
 from workbench_mt.neural.noise import Entries, Noise, Rates, index_lexicon
+from workbench_mt.neural.own_noise import OwnNoise
 from workbench_mt.neural.presets import MASK_RATES
-from workbench_mt.neural.settings import PretrainSettings
+from workbench_mt.neural.scheme import Scheme
+from workbench_mt.neural.settings import RATE_SETTINGS, PretrainSettings
 from workbench_mt.neural.stages import settled
 
 _VALIDATION_SEED = 0
 _ROOM_TO_GROW = 1.5
+_REHEARSED = 200
 
 
 def read_entries(settings: PretrainSettings, corpus: Corpus) -> list[Entries]:
@@ -24,7 +31,7 @@ def read_entries(settings: PretrainSettings, corpus: Corpus) -> list[Entries]:
     return [lexicon.get(language, {}) for language in corpus.languages]
 
 
-def rates_of(settings: PretrainSettings) -> Rates:
+def _rates(settings: PretrainSettings) -> Rates:
     return Rates(
         settings.objective == "mass",
         settled(settings.mask_rate),
@@ -36,8 +43,60 @@ def rates_of(settings: PretrainSettings) -> Rates:
     )
 
 
+def _scheme(settings: PretrainSettings) -> Scheme:
+    given = settled(settings.noise)
+    offered = {name: getattr(settings, name) for name in ("objective", *RATE_SETTINGS)}
+    scheme = Scheme(given.path, settled(given.member), offered)
+    usual = {name: describe(PretrainSettings)[name].default for name in RATE_SETTINGS}
+    for name, default in (usual | {"mask_rate": MASK_RATES[settings.objective]}).items():
+        if offered[name] != default and name not in scheme.settings:
+            raise scheme.fault(
+                f"does not take {name}, so that setting has no effect; "
+                "add it to the parameters, or leave it out"
+            )
+    return scheme
+
+
+def as_set(
+    noise: Noise,
+    settings: PretrainSettings,
+    corpus: Corpus,
+    words: Sequence[str],
+    lexicon: list[Entries],
+) -> Noise:
+    """The settings' rates or scheme in place of those of `noise`, whose table has `words`."""
+    if not settings.noise:
+        return replace(noise, rates=_rates(settings))
+    bounds = replace(noise, rates=Rates(settings.objective == "mass", mask_rate=1.0))
+    return OwnNoise(
+        **vars(bounds), scheme=_scheme(settings), corpus=corpus, words=words, lexicon=lexicon
+    )
+
+
+def renoised(
+    text: NoisedText, settings: PretrainSettings, corpus: Corpus, lexicon: list[Entries]
+) -> NoisedText:
+    """`usual_text` under the settings' noise, which is first tried out if it is a user's."""
+    noise = as_set(text.noise, settings, corpus, corpus.words, lexicon)
+    if isinstance(noise, OwnNoise):
+        predicts = False
+        for language, sentences, _ in text.texts:
+            spread = np.linspace(0, sentences.rows - 1, _REHEARSED).astype(np.int64)
+            predicts |= noise.rehearse(sentences.take(spread), language)
+        if not predicts:
+            raise noise.scheme.fault(
+                f'predicts nothing in {_REHEARSED} sentences of each language; return "mask" for '
+                "some words, and give a lexicon if it needs one"
+            )
+    return NoisedText(text.texts, noise, settings.seed)
+
+
 def training_text(settings: PretrainSettings, corpus: Corpus, lexicon: list[Entries]) -> NoisedText:
-    """Each language's parallel side, then its monolingual text, under the run's noise."""
+    return renoised(usual_text(corpus, lexicon), settings, corpus, lexicon)
+
+
+def usual_text(corpus: Corpus, lexicon: list[Entries]) -> NoisedText:
+    """Each language's parallel side, then its monolingual text, under XLM's noise."""
     texts, longest = [], 0
     for number, language in enumerate(corpus.languages):
         parts = corpus.text("train", language), corpus.text("mono", language)
@@ -49,7 +108,7 @@ def training_text(settings: PretrainSettings, corpus: Corpus, lexicon: list[Entr
         texts.append(Monolingual(number, text, float(lengths.mean()) + 1))
         longest = max(longest, int(lengths.max()))
     limit = min(corpus.max_length, int(_ROOM_TO_GROW * longest)) + 1
-    return NoisedText(texts, _noise(rates_of(settings), corpus, limit, lexicon), settings.seed)
+    return NoisedText(texts, _noise(Rates(False, MASK_RATES["xlm"]), corpus, limit, lexicon), 0)
 
 
 def validation_texts(objective: str, corpus: Corpus) -> dict[str, NoisedText]:

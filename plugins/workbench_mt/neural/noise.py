@@ -63,6 +63,15 @@ class Noised(NamedTuple):
     choices: np.ndarray
     """(W,) which of its translations replaced each word, or -1."""
 
+    @classmethod
+    def empty(cls, sentences: Ragged, limit: int) -> "Noised":
+        source, labels, previous, positions, *trace = np.zeros((6, sentences.rows, limit), np.int32)
+        read, predicted = np.zeros((2, sentences.rows), np.int64)
+        choices = np.full(len(sentences.values), -1, np.int32)
+        return cls(
+            source, read, labels, previous, positions, predicted, trace[0], trace[1], choices
+        )
+
 
 def index_lexicon(
     lexicon: Sequence[Entries], words: Sequence[str], spell: Callable[[list[str]], Ragged]
@@ -113,23 +122,7 @@ class Noise:
 
     def __call__(self, sentences: Ragged, languages: np.ndarray, seeds: np.ndarray) -> Noised:
         """Corrupt sentences of word ids, given each one's language number and seed."""
-        count = len(seeds)
-        source, labels, previous, positions, tags, origins = np.zeros(
-            (6, count, self.limit), np.int32
-        )
-        source_lengths, target_lengths = np.zeros((2, count), np.int64)
-        choices = np.full(len(sentences.values), -1, np.int32)
-        noised = Noised(
-            source,
-            source_lengths,
-            labels,
-            previous,
-            positions,
-            target_lengths,
-            tags,
-            origins,
-            choices,
-        )
+        noised = Noised.empty(sentences, self.limit)
         _corrupt(
             *sentences,
             languages.astype(np.int64),

@@ -19,7 +19,7 @@ def run(settings: PretrainSettings, context: Context) -> dict[str, Any]:
     corpus = Corpus(settings.corpus.folder)
     lexicon = read_entries(settings, corpus)
     text = training_text(settings, corpus, lexicon)
-    if settings.lexicon and not len(text.noise.substitutes.cumulative):
+    if settings.lexicon and not settings.noise and not len(text.noise.substitutes.cumulative):
         raise DataError(
             f"no word of the lexicon {settings.lexicon.path} is in the corpus, so nothing would be "
             f"substituted; its columns should be {' then '.join(corpus.languages)}."

@@ -12,7 +12,7 @@ from workbench.records import Cell, Sample, Samples, Tag, Token
 from workbench_mt.corpus.scripts import second_spelling
 from workbench_mt.corpus.store import MASK, Corpus, Ragged
 from workbench_mt.neural.datasets import NoisedText
-from workbench_mt.neural.mixing import rates_of, read_entries, training_text
+from workbench_mt.neural.mixing import as_set, read_entries, renoised, usual_text
 from workbench_mt.neural.noise import (
     KEPT,
     MASKED,
@@ -68,15 +68,17 @@ def _columns(
         slots = np.flatnonzero(noised.origins[0, :length] == index)
         treatments = [tag for code, tag in _TREATMENTS.items() if code in noised.tags[0, slots]]
         shown, target = _token(word), Token("")
-        if (choice := noised.choices[index]) >= 0:
-            entry = ", ".join(f"{text} ({probability:.2g})" for text, probability in entries[word])
-            note = f"replaces {word}; lexicon: {entry}"
-            shown = _token(entries[word][choice][0], "substituted", note)
+        subwords = noised.source[0, slots].tolist()
+        if noised.choices[index] >= 0:
+            entry = ", ".join(f"{text} ({chance:.2g})" for text, chance in entries.get(word, ()))
+            note = f"replaces {word}" + f"; lexicon: {entry}" * bool(entry)
+            text = " ".join(corpus.decode_words(subwords)) + "[MASK]" * subwords.count(MASK)
+            shown = _token(text or "[DELETED]", "substituted", note)
         elif treatments:
-            shown = _token(
-                _spell(corpus, noised.source[0, slots].tolist(), "[MASK]"), treatments[0]
-            )
-            target = _token(_spell(corpus, labels[slots].tolist(), "·"), "target")
+            shown = _token(_spell(corpus, subwords, "[MASK]"), treatments[0])
+        if (labels[slots] != MASK).any():
+            gap = "·" * bool(noised.choices[index] < 0)
+            target = _token(_spell(corpus, labels[slots].tolist(), gap), "target")
         yield _token(word), shown, target
 
 
@@ -102,6 +104,7 @@ def _facts(corpus: Corpus, text: NoisedText) -> dict[str, Cell]:
         if len(text.noise.substitutes.cumulative):
             has_entry = np.diff(text.noise.substitutes.starts[part.language]) > 0
             shares["lexicon coverage of words"] = has_entry[sentences.values].mean()
+        if len(text.noise.substitutes.cumulative) or (noised.choices >= 0).any():
             shares["words substituted"] = (noised.choices >= 0).mean()
             shares["sentences changed"] = (noised.tags == SUBSTITUTED).any(1).mean()
         facts |= {f"{language}: {name}": f"{share:.1%}" for name, share in shares.items()}
@@ -160,14 +163,14 @@ class _Inputs:
 def _load(inputs: _Inputs) -> tuple[Corpus, list[Entries], NoisedText]:
     corpus = Corpus(inputs.settings.corpus.folder)
     lexicon = read_entries(inputs.settings, corpus)
-    return corpus, lexicon, training_text(inputs.settings, corpus, lexicon)
+    return corpus, lexicon, usual_text(corpus, lexicon)
 
 
 def preview(settings: PretrainSettings, seed: int, line: str | None) -> Samples:
     """The noise of these settings on a typed sentence or, given none, on drawn ones."""
     inputs = (given for given in (settings.corpus, settings.lexicon) if given)
-    corpus, lexicon, text = _load(_Inputs(tuple((i.path, i.digest) for i in inputs), settings))
-    text = NoisedText(text.texts, replace(text.noise, rates=rates_of(settings)), seed % 2**32)
+    corpus, lexicon, usual = _load(_Inputs(tuple((i.path, i.digest) for i in inputs), settings))
+    text = renoised(usual, replace(settings, seed=seed % 2**32), corpus, lexicon)
     if line is None:
         return noised_samples(corpus, text, lexicon, text.seed)
     language = _typed_language(corpus, text, line)
@@ -179,11 +182,12 @@ def preview(settings: PretrainSettings, seed: int, line: str | None) -> Samples:
             f"type one with 1 to {corpus.max_length}, as in training."
         )
     noise = replace(
-        text.noise,
+        usual.noise,
         spellings=spellings,
         limit=corpus.max_length + 1,
         substitutes=index_lexicon(lexicon, words, corpus.encode_words),
     )
+    noise = as_set(noise, settings, corpus, words, lexicon)
     languages, first = np.array([language]), np.array([0])
     seeds = sentence_seeds(text.seed, languages, first, first)
     noised = noise(Ragged.from_rows([range(len(words))]), languages, seeds)

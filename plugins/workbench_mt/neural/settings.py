@@ -7,6 +7,14 @@ from workbench.settings import Source, setting, source
 from workbench_mt.fairseq_engine import installation
 
 MAX_BEAM = 1000
+RATE_SETTINGS = (
+    "mask_rate",
+    "random_share",
+    "keep_share",
+    "span_edges",
+    "substitute_sentences",
+    "substitute_words",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +23,10 @@ class TrainingSettings:
 
     corpus: Source = source(help="the prepared corpus to train on", runs=("corpus",))
     init: Source | None = source(
-        None, help="start from this run's best weights", runs=("pretrained", "model")
+        None,
+        help="start from this run's best weights or, as RUN@STEP, from those it kept",
+        runs=("pretrained", "model"),
+        steps=True,
     )
     preset: Literal["tiny", "small", "base"] | None = setting(
         None, help="size of the network, with settings to suit (default: that of init, or tiny)"
@@ -103,6 +114,9 @@ class TrainingSettings:
     valid_steps: int | None = setting(
         None, help="updates between validations (default: a tenth of steps, up to 2000)", minimum=1
     )
+    keep_steps: int | None = setting(
+        None, help="keep the weights every so many updates, for use as RUN@STEP", minimum=1
+    )
     checkpoint_steps: int = setting(
         1000, help="updates between checkpoints", minimum=1, affects_result=False
     )
@@ -121,6 +135,11 @@ class PretrainSettings(TrainingSettings):
         help="substitute words from this lexicon: a run, or a two-column TSV",
         runs=("lexicon",),
         files=True,
+    )
+    noise: Source | None = source(
+        None,
+        help="your own masking and substitution: a Python file and a function, as my_noise.py:mask",
+        code=True,
     )
     mask_rate: float | None = setting(
         None,
@@ -163,8 +182,15 @@ class FinetuneSettings(TrainingSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class TranslateSettings:
-    model: Source = source(help="the fine-tuned model", runs=("model",))
-    input: Source | None = source(None, help="raw text, a sentence a line", files=True)
+    model: Source = source(
+        help="the fine-tuned model; RUN@STEP for weights that it kept", runs=("model",), steps=True
+    )
+    input: Source | None = source(
+        None,
+        help="raw text, a sentence a line; - for standard input; or a testset run",
+        files=True,
+        runs=("testset",),
+    )
     split: Literal["valid", "test"] | None = setting(
         None, help="translate this part of the model's corpus (default: test, without input)"
     )

@@ -92,10 +92,15 @@ def resolve_translate(settings: TranslateSettings) -> TranslateSettings:
     return replace(settings, split=split, beam=max(settings.beam, settings.nbest or 1), seed=1)
 
 
+def prepared_corpus(corpus: Source) -> Source:
+    """The corpus that learned this one's vocabulary: itself, unless it is a subset."""
+    return prepared_corpus(corpus_of(corpus)) if "corpus" in upstream(corpus).inputs else corpus
+
+
 def _check_corpus(role: str, given: Source, corpus: Source) -> None:
     """Refuse a run made from another corpus, unless the two are known to share a vocabulary."""
     theirs = corpus_of(given)
-    if theirs.digest == corpus.digest:
+    if prepared_corpus(theirs).digest == prepared_corpus(corpus).digest:
         return
     runs = upstream(theirs), upstream(corpus)
     if all(run.done for run in runs):
@@ -108,9 +113,23 @@ def _check_corpus(role: str, given: Source, corpus: Source) -> None:
     )
 
 
+def _check_step(role: str, given: Source) -> None:
+    """Refuse a `RUN@STEP` that a run still to finish is not set to keep."""
+    run = upstream(given)
+    if given.member is None or run.done:
+        return
+    every, last = run.settings.get("keep_steps"), run.settings["steps"]
+    if not every or int(given.member) not in range(every, last + 1, every):
+        raise ConfigError(
+            f"{role}: '{run.name}' will not keep step {given.member}; choose one of its {last:,} "
+            "steps, and give it a keep_steps that divides that."
+        )
+
+
 def _check_init(settings: TrainingSettings) -> None:
     if not settings.init:
         return
+    _check_step("init", settings.init)
     _check_corpus("init", settings.init, settings.corpus)
     parent = upstream(settings.init)
     for name in SHAPE_SETTINGS:
@@ -149,7 +168,8 @@ def check_finetune(settings: FinetuneSettings) -> None:
 
 
 def check_translate(settings: TranslateSettings) -> None:
-    if settings.input:
+    _check_step("model", settings.model)
+    if settings.input and not settings.input.run:
         from workbench_mt.corpus.lines import count_lines
 
         count_lines(settings.input.path, settings.encoding)
@@ -165,11 +185,13 @@ PRETRAIN = Stage(
     check=check_pretrain,
     uses_gpu=True,
     resumable=True,
+    finishes_early=True,
     preview="workbench_mt.neural.samples:preview",
     preview_settings=(
         "corpus",
         "lexicon",
         "objective",
+        "noise",
         "mask_rate",
         "random_share",
         "keep_share",
@@ -187,6 +209,7 @@ FINETUNE = Stage(
     check=check_finetune,
     uses_gpu=True,
     resumable=True,
+    finishes_early=True,
 )
 TRANSLATE = Stage(
     name="translate",

@@ -90,12 +90,15 @@ class Trainer:
         task: Task,
         settings: TrainingSettings,
         context: Context,
+        facts: dict[str, Any],
     ) -> None:
-        self.network, self.engine, self.task = network, engine, task
+        self.network, self.engine, self.task, self.facts = network, engine, task, facts
         self.settings, self.context = settings, context
         self.steps = settled(settings.steps)
         self.checkpoints = checkpoints.Checkpoints(context.folder / "checkpoints")
+        self.kept = checkpoints.KeptSteps(context.folder / "steps")
         self.progress = Progress()
+        self.finished_early = False
         self.best_weights = engine.weights.to("cpu", copy=True)
         # Summed on the device since the last report, so that a step waits for nothing.
         self.loss = engine.weights.new_zeros(1)
@@ -117,6 +120,7 @@ class Trainer:
             self.engine.restore(saved)
             print(f"Resuming from step {self.progress.step:,}.")
         self.context.rewind(self.progress.step)
+        self.kept.rewind(self.progress.step)
         return self.progress.step
 
     def run(self) -> None:
@@ -133,12 +137,22 @@ class Trainer:
 
             if step % report_steps == 0 or step == self.steps:
                 self._report(update)
-            if step % settled(settings.valid_steps) == 0 or step == self.steps:
+            is_validated = step % settled(settings.valid_steps) == 0 or step == self.steps
+            if is_validated:
                 self._keep_if_best(self._validate())
             elif step == 1:
                 self._validate(_REHEARSAL_SIZE)  # so that a fault shows now, not hours in
+            if settings.keep_steps and step % settings.keep_steps == 0:
+                self._require_sound_weights()
+                self.kept.save(step, self.network, self.facts)
             self.context.progress(step, self.steps)
             is_stopping = self.context.stop_requested
+            if self.context.finish_requested and step < self.steps and not is_stopping:
+                if not is_validated:
+                    self._keep_if_best(self._validate())
+                print(f"Finishing at step {step:,} of {self.steps:,}, as asked.")
+                self.finished_early = True
+                break
             is_overdue = time.monotonic() - saved_at >= 60 * settings.checkpoint_minutes
             if is_stopping or is_overdue or step == 1 or step % settings.checkpoint_steps == 0:
                 self._save()
@@ -211,9 +225,12 @@ class Trainer:
         self.engine.weights.copy_(self.best_weights)
         return 1
 
-    def _save(self) -> None:
+    def _require_sound_weights(self) -> None:
         self.engine.refresh()
         self._require_finite((self.loss + 0 * self.engine.weights.sum()).item())
+
+    def _save(self) -> None:
+        self._require_sound_weights()
         tensors, facts = self.engine.state()
         facts = {"progress": asdict(self.progress), **facts}
         self.checkpoints.save(self.progress.step, self.tensors | tensors, facts)
@@ -225,12 +242,12 @@ def train(
     """Train or resume to the end. Returns the best validation, and results for any objective."""
     with computing(context, "choose a smaller network or a lower max_length") as device:
         network = _new_network(settings, corpus, task.dataset.uses_decoder).to(device)
+        facts = {"vocabulary_hash": corpus.vocabulary_hash, "languages": list(corpus.languages)}
         with _engine(network, task, corpus, settings, context) as engine:
-            trainer = Trainer(network, engine, task, settings, context)
+            trainer = Trainer(network, engine, task, settings, context, facts)
             resumed_from_step = trainer.resume()
             trainer.run()
         progress = trainer.progress
-        facts = {"vocabulary_hash": corpus.vocabulary_hash, "languages": list(corpus.languages)}
         last, best = context.folder / "last.safetensors", context.main_file("best.safetensors")
         checkpoints.save_network(last, network, step=progress.step, **facts)
         averaged = trainer.settle_on_best()
@@ -246,4 +263,6 @@ def train(
         "target_tokens": progress.target_tokens,
         "tokens_per_second": progress.target_tokens / progress.seconds,
         "resumed_from_step": resumed_from_step,
+        **({"kept_steps": trainer.kept.steps()} if settings.keep_steps else {}),
+        **({"finished_early": True} if trainer.finished_early else {}),
     }

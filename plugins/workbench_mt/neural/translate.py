@@ -1,7 +1,7 @@
 """The `translate` stage: a line out for every line in, and on request a Moses n-best list."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import islice
 from typing import Any, TextIO
@@ -30,9 +30,15 @@ def _blocks(settings: TranslateSettings, corpus: Corpus, language: str) -> Itera
         yield from corpus.subword_text(settled(settings.split), language).chunks()
         return
     lines = read_lines(settings.input.path, settings.encoding)
-    while sentences := corpus.tokenize(islice(lines, _BLOCK_LINES), language):
-        spelled = corpus.encode_words([word for words in sentences for word in words])
-        yield Ragged(spelled.values, spelled.offsets[np.cumsum([0, *map(len, sentences)])])
+    while (block := encode_lines(corpus, islice(lines, _BLOCK_LINES), language)).rows:
+        yield block
+
+
+def encode_lines(corpus: Corpus, lines: Iterable[str], language: str) -> Ragged:
+    """The subwords of each line of raw text."""
+    sentences = corpus.tokenize(lines, language)
+    spelled = corpus.encode_words([word for words in sentences for word in words])
+    return Ragged(spelled.values, spelled.offsets[np.cumsum([0, *map(len, sentences)])])
 
 
 def _nbest_entry(line: int, words: list[str], found: Hypothesis) -> str:
@@ -41,21 +47,26 @@ def _nbest_entry(line: int, words: list[str], found: Hypothesis) -> str:
     return f"{line} ||| {text} ||| {scores} subwords= {len(found.subwords)} ||| {found.score:.6f}\n"
 
 
-def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
+def search_of(settings: TranslateSettings, corpus: Corpus, device: str) -> Search:
     prepared = corpus_of(settings.model)
-    corpus = Corpus(prepared.folder)
     source, target = split_direction(upstream(settings.model).settings["direction"], prepared)
     sampling = Sampling(seed=settings.seed, temperature=settings.temperature, top_k=settings.top_k)
     is_half = settings.precision == "half"
-    search = Search(
+    return Search(
         languages=(corpus.languages.index(source), corpus.languages.index(target)),
         beam=settings.beam,
         length_penalty=settings.length_penalty,
         length_ratio=settings.length_ratio,
         length_margin=settings.length_margin,
-        precision=fastest_precision(torch.device(context.device)) if is_half else "fp32",
+        precision=fastest_precision(torch.device(device)) if is_half else "fp32",
         sampling=sampling if settings.sample else None,
     )
+
+
+def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
+    corpus = Corpus(corpus_of(settings.model).folder)
+    search = search_of(settings, corpus, context.device)
+    source, target = (corpus.languages[number] for number in search.languages)
     if settings.input:
         total = count_lines(settings.input.path, settings.encoding)
     else:

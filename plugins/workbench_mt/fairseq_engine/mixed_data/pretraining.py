@@ -36,6 +36,7 @@ class MixedDataConfig(FairseqDataclass):
     # fairseq reads these annotations, and does not know `X | None`.
     data: Optional[str] = option(None, "the folder of a `workbench prepare` run")  # noqa: UP045
     lexicon: str = option("", "substitute words from this TSV file")
+    noise: str = option("", "your own noise, as FILE:FUNCTION")
     mask_rate: Optional[float] = _as_in_pretrain("mask_rate")  # noqa: UP045
     random_share: float = _as_in_pretrain("random_share")
     keep_share: float = _as_in_pretrain("keep_share")
@@ -64,6 +65,8 @@ class MixedDataTask(shuffling.ShufflingTask):
         checked = convert(PretrainSettings, {**given, "corpus": cfg.data})
         checked["corpus"] = Source(manifest)
         checked["lexicon"] = Source(Path(cfg.lexicon)) if cfg.lexicon else None
+        file, _, function = cfg.noise.rpartition(":")
+        checked["noise"] = Source(Path(file), member=function) if cfg.noise else None
         self.settings = resolve_pretrain(PretrainSettings(**checked))
         self.dictionary = Dictionary()
         for piece in self.corpus.subwords[MASK:]:
