@@ -4,13 +4,13 @@ Declarations import nothing heavy. They name their work as `"module:function"`, 
 only in the process that does it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from workbench.records import Samples, Scored, Table
-from workbench.settings import Source
+from workbench.settings import Source, setting
 
 
 class Stopped(BaseException):
@@ -81,6 +81,8 @@ class Stage:
 
     A required choice that is left blank is previewed once for each of its values.
     """
+    respond: str | None = None
+    """`function(settings, text) -> Token`: its output for one typed line, with no run recorded."""
 
 
 class Host(Protocol):
@@ -106,6 +108,42 @@ class Command:
     """`function(settings, host) -> exit status`."""
     positional: tuple[str, ...] = ()
     """The settings that are typed without a flag."""
+    adds_runs: bool = False
+    """`run` is instead `function(settings, runs) -> Addition`, and the TUI has a form for it.
+
+    The settings are an `AdditionSettings`, and `runs` are the `Source`s of the runs that those
+    name and of all that were made from them, oldest first.
+    """
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdditionSettings:
+    runs: tuple[str, ...] = setting(help="an experiment's name, or runs", metavar="RUN")
+    detach: bool = setting(False, help="queue the work for a background worker and return at once")
+    json: bool = setting(False, help="print JSON alone on standard output")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Request:
+    """A run to add. It stands beside the run `beside` in an experiment, while that one is in it."""
+
+    stage: str
+    values: Mapping[str, Any]
+    """An input is a path, a `Source` or an earlier `Request`, or a list of them."""
+    beside: Source
+    step: str | None = None
+    """What its step is called, if not as that of `beside`."""
+    reported: bool = False
+    """Its results are printed at the end."""
+
+
+@dataclass(frozen=True)
+class Addition:
+    """Runs to add, each after its inputs. In an experiment their steps are `NAME/STEP`."""
+
+    name: str
+    requests: Sequence[Request]
+    note: str = ""
 
 
 @dataclass(frozen=True)
