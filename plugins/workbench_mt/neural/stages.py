@@ -219,6 +219,7 @@ TRANSLATE = Stage(
     run="workbench_mt.neural.translate:run",
     resolve=resolve_translate,
     check=check_translate,
+    respond="workbench_mt.neural.typed:respond",
     uses_gpu=True,
 )
 STAGES: tuple[Stage, ...] = (PRETRAIN, FINETUNE, TRANSLATE)

@@ -1,0 +1,39 @@
+"""The translation of one typed sentence, by a process that keeps its models loaded."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from workbench.records import Token
+from workbench_mt.corpus.scripts import in_latin
+from workbench_mt.corpus.store import Corpus
+from workbench_mt.neural.checkpoints import load_network
+from workbench_mt.neural.model import Network
+from workbench_mt.neural.search import search_text
+from workbench_mt.neural.settings import TranslateSettings
+from workbench_mt.neural.stages import corpus_of
+from workbench_mt.neural.translate import encode_lines, search_of
+
+_LOADED = 8
+
+
+@lru_cache(maxsize=_LOADED)
+def _network(path: Path, digest: str) -> Network:
+    return load_network(path)
+
+
+@lru_cache(maxsize=_LOADED)
+def _corpus(folder: Path, digest: str) -> Corpus:
+    return Corpus(folder)
+
+
+def respond(settings: TranslateSettings, line: str) -> Token:
+    prepared = corpus_of(settings.model)
+    corpus = _corpus(prepared.folder, prepared.digest)
+    network = _network(settings.model.path, settings.model.digest)
+    search = search_of(settings, corpus, "cpu")
+    source, target = (corpus.languages[number] for number in search.languages)
+    subwords, longest = encode_lines(corpus, [line], source), network.shape.positions - 1
+    ((_, found),) = search_text(network, subwords, search)
+    text = corpus.detokenize(corpus.decode_words(found[0].subwords), target)
+    cut = f", of the first {longest} subwords" * (len(subwords.values) > longest)
+    return Token(text, spelling=in_latin(text), note=f"{source}→{target}{cut}")
