@@ -40,8 +40,8 @@ def test_the_built_in_recipes_have_the_five_systems(started, recipe, models):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("valid.{target}*", "valid.z", "did you mean 'valid.zh'?"),
-        ("test.{target}*", "train.zh", "has 12 lines but"),
+        ("valid.zh", "valid.z", "did you mean 'valid.zh'?"),
+        ("test.zh", "train.zh", "has 12 lines but"),
         ("direction =", "direciton =", "did you mean 'direction'?"),
         ('init = "pretrain"', 'init = "lexicon"', "is a run of lexicon; give a run of pretrain"),
     ],

@@ -1,18 +1,22 @@
 """The commands `demo` and `init`."""
 
-import json
 import os
 import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from string import Template
+from typing import TYPE_CHECKING
 
-from workbench.errors import ConfigError
+from workbench.errors import ConfigError, suggest
 from workbench.settings import setting
 from workbench.stage import Command, Host
 
+if TYPE_CHECKING:
+    from workbench_mt.starting.finding import Found
+
 RECIPES = Path(__file__).parent
+_USUAL_LANGUAGES = ("ug", "zh")
+_MOST_UNUSED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,33 +61,78 @@ def _program() -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class InitSettings:
-    recipe: str = setting("recipe.toml", help="the file to write", metavar="RECIPE")
-    languages: tuple[str, str] = setting(
-        ("ug", "zh"), help="the source and target language", metavar="LANGUAGE"
+    recipe: str = setting("recipe.toml", help="the file to write", metavar="FILE")
+    data: str | None = setting(
+        None,
+        help="the folder with your text, or one file that has both languages "
+        "(default: data, or else the current folder)",
+        metavar="PATH",
     )
-    data: str = setting(
-        "data", help="the folder with train, valid, test and mono files", metavar="FOLDER"
+    languages: tuple[str, str] | None = setting(
+        None,
+        help="the source and target language (default: as the files are named)",
+        metavar="LANGUAGE",
+    )
+    like: str | None = setting(
+        None, help="the built-in recipe whose steps to copy", metavar="RECIPE"
     )
 
 
 def init(settings: InitSettings, host: Host) -> int:
-    path = Path(settings.recipe)
-    source, target = settings.languages
-    values = {"data": settings.data, "source": source, "target": target}
-    quoted = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
-    text = Template((RECIPES / "init.toml").read_text(encoding="utf-8")).substitute(quoted)
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except FileExistsError:
-        raise ConfigError(f"{path} exists; name another file: workbench init NEW.toml") from None
-    name = shlex.quote(str(path))
-    print(
-        f"Wrote {path}. Point its first step at your files, then:\n"
-        f"  {_program()} run {name} --dry-run    check it\n"
-        f"  {_program()} run {name}              run it"
-    )
+    from workbench_mt.starting.adapting import adapt
+    from workbench_mt.starting.finding import find_files
+
+    path, like = Path(settings.recipe), _built_in(settings.like)
+    if path.is_dir():
+        raise ConfigError(f"{path} is a folder; if it holds your text, give --data {path}.")
+    if path.exists():
+        raise ConfigError(f"{path} exists; delete it, or name another: workbench init NEW.toml")
+    data = Path(settings.data or "data").expanduser()
+    searched = data if settings.data or data.exists() else Path()
+    found = find_files(searched, settings.languages)
+    if found:
+        data = searched if searched.is_dir() else searched.parent
+    languages = found.languages if found else settings.languages or _USUAL_LANGUAGES
+    text = adapt(like, str(data), languages, found)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(text)
+
+    source, target = languages
+    if found:
+        print(f"Wrote {path}, to translate {source} into {target} with the text in {data}/:")
+        print(_listing(found))
+        if not settings.languages:
+            print(f"For the other direction, delete it and add --languages {target} {source}.")
+    else:
+        print(
+            f"Wrote {path}, but found no parallel text in {searched.absolute()}.\n"
+            f"It expects {data}/train.{source} and {data}/train.{target}, and likewise valid, test "
+            f"and mono.\nFor other files, delete it and run: {_program()} init --data PATH"
+        )
+    command = f"{_program()} run {shlex.quote(str(path))}"
+    print(f"\n  {command} --dry-run    checks it\n  {command}              runs it")
     return 0
+
+
+def _built_in(name: str | None) -> Path:
+    recipes = {path.stem: path for path in RECIPES.glob("*.toml") if path.stem != "demo"}
+    if name is None:
+        return recipes.get("best") or recipes["init"]
+    if name not in recipes:
+        raise ConfigError(f"there is no built-in recipe '{name}'; {suggest(name, recipes)}")
+    return recipes[name]
+
+
+def _listing(found: "Found") -> str:
+    rows = dict.fromkeys(("train", "valid", "test"), "to be split off from train") | {
+        "mono": "none"
+    }
+    for part, files in found.parts.items():
+        rows[part] = ", ".join(file.name for file in files)
+    if found.unused:
+        rows["unused"] = ", ".join(found.unused[:_MOST_UNUSED])
+        rows["unused"] += ", ..." * (len(found.unused) > _MOST_UNUSED)
+    return "\n".join(f"  {part:<7}{names}" for part, names in rows.items())
 
 
 COMMANDS = (
@@ -95,7 +144,7 @@ COMMANDS = (
     ),
     Command(
         name="init",
-        help="Write a commented recipe for your own files.",
+        help="Find your text files, and write a commented recipe for them.",
         settings=InitSettings,
         run=f"{__name__}:init",
         positional=("recipe",),
