@@ -114,11 +114,13 @@ class Terminal:
 
 
 @contextmanager
-def on_terminal():
-    """The TUI of the current folder, on a terminal of its own."""
+def on_terminal(command=None):
+    """The TUI of the current folder, or another command, on a terminal of its own."""
     ours, its = pty.openpty()
     environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "50"}
-    process = subprocess.Popen(PROGRAM, stdin=its, stdout=its, stderr=its, env=environment)
+    process = subprocess.Popen(
+        command or PROGRAM, stdin=its, stdout=its, stderr=its, env=environment
+    )
     os.close(its)
     terminal = Terminal(process, ours, bytearray())
     reader = threading.Thread(target=terminal.read_to_the_end)

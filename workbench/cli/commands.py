@@ -1,6 +1,7 @@
 """The host's own commands, declared as a plugin's would be."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from workbench.cli import view_commands
 from workbench.history.model import Status
@@ -119,6 +120,12 @@ class Doctor:
     json: bool = setting(False, help=_JSON)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Completion:
+    shell: Literal["bash", "zsh", "fish"] = setting(help="the shell to print a script for")
+    line: str | None = setting(None, help="print what may complete this line, as the script asks")
+
+
 def _command(name: str, settings: type, run: str, help: str, *positional: str) -> Command:
     return Command(
         name=name, help=help, settings=settings, run=f"workbench.cli.{run}", positional=positional
@@ -139,4 +146,5 @@ COMMANDS: tuple[Command, ...] = (
     _command("rm", Remove, "controlling:remove", "Delete runs and their folders.", "runs"),
     _command("gc", Collect, "controlling:collect", "Free the checkpoints of finished runs."),
     _command("doctor", Doctor, "doctor:doctor", "Check the devices, workspace and optional parts."),
+    _command("completion", Completion, "completion:completion", "Set up the Tab key.", "shell"),
 )
