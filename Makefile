@@ -3,8 +3,9 @@ BIN := .venv/bin
 READY := .venv/.ready
 FAIRSEQ := .venv/.fairseq
 PEERS := .venv/.peers
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
-.PHONY: setup demo test lint docs bench gpu
+.PHONY: setup demo test test-long lint docs bench gpu
 
 setup: $(READY)
 
@@ -22,7 +23,11 @@ demo: setup
 	$(BIN)/workbench demo
 
 test: $(FAIRSEQ)
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(PYTEST) -m 'not long'
+
+# Random kills, the demo, Spark (which needs Java), the wheel and the tutorial.
+test-long: setup
+	$(PYTEST) -m long --dist=worksteal
 
 lint: setup
 	$(BIN)/ruff check .

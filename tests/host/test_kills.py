@@ -86,6 +86,7 @@ def disturb(workspace, rng, struck, pace):
     assert is_done(workspace, "resume", "mini")
 
 
+@pytest.mark.long
 @pytest.mark.timeout(600 + 30 * KILLS)
 def test_random_kills_change_no_result(workspace):
     workspace.call("run", write_experiment(workspace), "--set", STEPS)

@@ -21,6 +21,7 @@ def write(path, text):
     return path
 
 
+@pytest.mark.long
 def test_two_executors_build_the_models_that_one_machine_does(tmp_path):
     """One test, since a cluster takes long to start."""
     options = {"spark.default.parallelism": "2", "spark.sql.files.maxPartitionBytes": "40000"}
@@ -51,6 +52,7 @@ def test_two_executors_build_the_models_that_one_machine_does(tmp_path):
         assert bound <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 
 
+@pytest.mark.long
 def test_the_stage_reads_web1t_at_an_address_and_names_what_is_wrong(tmp_path):
     web, on_spark = tmp_path / "web", {"spark": "local[1]", "order": 2}
     for name in ("vocab.gz", "vocab_cs.gz"):

@@ -152,7 +152,7 @@ def check_lm(settings: LmSettings) -> None:
         from shutil import which
 
         if not find_spec("pyspark"):
-            raise ConfigError("--spark needs pyspark; run pip install '.[spark]' in the checkout.")
+            raise ConfigError("--spark needs pyspark; run pip install 'pyspark>=4'.")
         if not (which("java") or os.environ.get("JAVA_HOME")):
             raise ConfigError("--spark needs Java 17 or newer; install it, or set JAVA_HOME.")
 
