@@ -9,13 +9,14 @@ from workbench_mt.fairseq_engine import commands as fairseq
 from workbench_mt.lexicon import stages as lexicon
 from workbench_mt.neural import stages as neural
 from workbench_mt.ngram import stages as ngram
+from workbench_mt.probe import stages as probe
 from workbench_mt.rerank import stages as rerank
 from workbench_mt.starting.commands import COMMANDS, RECIPES
 
 PLUGIN = Plugin(
     stages=tuple(
         stage
-        for package in (corpus, lexicon, neural, evaluate, ngram, rerank)
+        for package in (corpus, lexicon, neural, evaluate, probe, ngram, rerank)
         for stage in package.STAGES
     ),
     commands=(*COMMANDS, *fairseq.COMMANDS),

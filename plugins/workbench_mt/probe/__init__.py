@@ -1,0 +1,1 @@
+"""The word translation probe, and the fastText embeddings that are its baseline."""
