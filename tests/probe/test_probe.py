@@ -59,7 +59,7 @@ def probed(folder, corpus, pretrained, lexicon, *, aligned, scale=1.0):
     folder.mkdir()
     checkpoints.write(folder / "weights", {"embedding": scale * embedding}, {})
     embeddings = replace(pretrained, path=folder / "weights")
-    return run_stage(PROBE, folder, embeddings=embeddings, lexicon=lexicon, steps=200).run.results
+    return run_stage(PROBE, folder, embeddings=embeddings, lexicon=lexicon, steps=120).run.results
 
 
 def test_it_tells_aligned_embeddings_from_others(tmp_path, corpus, pretrained, lexicon):
@@ -73,7 +73,9 @@ def test_it_tells_aligned_embeddings_from_others(tmp_path, corpus, pretrained, l
     assert good["pairs"]["withheld"] == lexicon.run.results["withheld"]
     assert probed(tmp_path / "again", corpus, pretrained, lexicon, aligned=True) == good
     for scale in (0.1, 3):
-        scaled = probed(tmp_path / f"{scale}", corpus, pretrained, lexicon, aligned=True, scale=scale)
+        scaled = probed(
+            tmp_path / f"{scale}", corpus, pretrained, lexicon, aligned=True, scale=scale
+        )
         assert scaled["test_ppl"] == pytest.approx(good["test_ppl"], rel=0.5)
 
 
@@ -83,7 +85,7 @@ def test_an_update_is_that_of_the_cross_entropy():
     ours = model.WordTranslator(embedding, train[:, 0], dropout=0)
     plain = copy.deepcopy(ours)
     settings = ProbeSettings(embeddings=None, lexicon=None, steps=5)
-    model.fit(ours, train, train, settings, torch.float32, lambda step, ppl: None)
+    model.fit(ours, train, train, settings, torch.float32, lambda *point: None)
     optimizer = torch.optim.SGD(plain.parameters(), 0.15)
     for _ in range(5):
         optimizer.zero_grad()

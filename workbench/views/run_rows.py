@@ -11,7 +11,7 @@ from workbench.views.layout import fitted
 from workbench.views.states import STYLES, SYMBOLS
 from workbench.views.text import duration, one_line, short_number, value_text
 
-_HEADLINES = ("bleu", "bleu_after", "valid_bleu", "valid_ppl")
+_HEADLINES = ("bleu", "bleu_after", "valid_bleu", "test_ppl", "valid_ppl")
 _BAR = 10
 
 

@@ -92,11 +92,12 @@ def fit(
     valid: Tensor,
     settings: ProbeSettings,
     dtype: torch.dtype,
-    report: Callable[[int, float], None],
+    report: Callable[[int, int, float], None],
 ) -> tuple[int, int]:
     """Leave the model at its best validation point. Returns that step, and the last one.
 
     `dtype` is that of the products with the vocabulary, which are nearly all of the work.
+    `report` gets the step, the one at which patience would run out, and the validation PPL.
     """
     embedding = model.embedding
     to_logits = fixed_layer(embedding, embedding.new_zeros(len(embedding)), dtype)
@@ -113,10 +114,10 @@ def fit(
         optimizer.step()
         if step % _VALID_STEPS and step < settings.steps:
             continue
-        report(step, ppl := model.measure(valid).ppl)
-        if ppl < best_ppl:
+        if (ppl := model.measure(valid).ppl) < best_ppl:
             best_ppl, best_step, best = ppl, step, copy.deepcopy(model.state_dict())
-        elif step - best_step >= settings.patience:
+        report(step, end := min(settings.steps, best_step + settings.patience), ppl)
+        if step >= end:
             break
     model.load_state_dict(best)
     return best_step, step

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from workbench.errors import ConfigError
-from workbench.records import Table
+from workbench.records import Cell, Table
 from workbench.settings import Source
 from workbench.stage import Context
 from workbench_mt.corpus.publishing import publish
@@ -29,11 +29,11 @@ def run(settings: ProbeSettings, context: Context) -> dict[str, Any]:
     if withheld := _withheld(settings, corpus):
         parts["withheld"] = np.array(withheld)
 
-    def report(step: int, ppl: float) -> None:
+    def report(step: int, end: int, ppl: float) -> None:
         if not math.isfinite(ppl):
             raise ConfigError(f"the probe diverged at update {step:,}; lower learning_rate.")
         context.metric("probe_ppl", step, ppl)
-        context.progress(step, settings.steps, f"validation PPL {ppl:,.1f}")
+        context.progress(step, end, f"validation PPL {ppl:,.1f}")
 
     with computing(context, "lower batch_pairs") as device:
         embedding = checkpoints.read(settings.embeddings.path).tensors["embedding"].to(device)
@@ -45,7 +45,9 @@ def run(settings: ProbeSettings, context: Context) -> dict[str, Any]:
     if steps - best_step < settings.patience:
         print(f"The probe may not have converged in {steps:,} updates; raise steps.")
 
-    rows = [[name, len(parts[name]), *(round(x, 4) for x in m)] for name, m in measured.items()]
+    rows: list[list[Cell]] = [
+        [name, len(parts[name]), *(round(x, 4) for x in m)] for name, m in measured.items()
+    ]
     publish(context, "probe", Table(["part", "pairs", *Measures._fields], rows))
     results: dict[str, Any] = {
         f"{name}_{measure}": value
