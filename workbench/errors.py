@@ -19,6 +19,10 @@ class PluginError(WorkbenchError):
     """A plugin is missing or cannot be loaded."""
 
 
+class DeviceBusy(WorkbenchError):
+    """The GPU's memory ran out, perhaps to others. The run is queued again, a few times."""
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else all of them."""
     from difflib import get_close_matches

@@ -11,7 +11,7 @@ from workbench.stage import Command, Plugin, Stage
 
 GROUP = "workbench.plugins"
 BUILT_IN = "nmt-workbench"
-RESERVED = {"stage", "variants", "axis", "sweep", "seeds", "skip", "device", "threads"}
+RESERVED = {"stage", "variants", "axis", "sweep", "seeds", "skip", "device", "threads", "pin"}
 RESERVED |= {"name", "force", "json", "detach", "output", "help"}
 """Recipe keys and flags of the host, which no stage can have as a setting."""
 

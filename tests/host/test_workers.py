@@ -164,7 +164,7 @@ def test_a_worker_keeps_within_its_cores(workspace):
     states = [(run["status"], run["threads"]) for run in workspace.json("runs")]
     assert states == [("running", 1)] * 3 + [("queued", None)] * 2
     assert psutil.Process(workspace.json("show", "3")["pid"]).environ()["OMP_NUM_THREADS"] == "1"
-    worker.terminate()
+    worker.send_signal(signal.SIGINT)
     worker.communicate()
     assert [run["status"] for run in workspace.json("runs")] == ["stopped"] * 3 + ["queued"] * 2
 

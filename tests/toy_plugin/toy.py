@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from workbench.errors import DataError
+from workbench.errors import DataError, DeviceBusy
 from workbench.files import atomic_path
 from workbench.settings import Source, setting, source
 from workbench.stage import Plugin, Stage, Stopped
@@ -48,7 +48,7 @@ class WalkSettings:
     gate: str | None = setting(
         None, help="Wait halfway until this file exists.", affects_result=False
     )
-    fault: Literal["error", "bug", "segfault", "exit", "memory", "disk"] | None = setting(
+    fault: Literal["error", "bug", "segfault", "exit", "memory", "disk", "busy"] | None = setting(
         None, help="Go wrong halfway.", affects_result=False
     )
 
@@ -59,6 +59,7 @@ def go_wrong(fault):
     raise {
         "error": DataError("the path is blocked; go round."),
         "bug": ZeroDivisionError("[/oops] \x1b[31m"),
+        "busy": DeviceBusy("out of memory on cuda."),
         "exit": SystemExit(3),
         "memory": MemoryError(),
         "disk": OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)),
@@ -119,6 +120,8 @@ PLUGIN = Plugin(
             run="toy:walk",
             resumable=True,
             finishes_early=True,
+            uses_gpu="TOY_GPUS" in os.environ,
+            version=int(os.environ.get("TOY_VERSION", 1)),
         ),
     )
 )

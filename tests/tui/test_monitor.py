@@ -163,7 +163,7 @@ def test_many_gpus_are_summed_where_they_do_not_fit(tmp_path, monkeypatch):
 async def test_keys_that_arrive_together_act_in_order(workspace, paper):
     async with opened(workspace.path) as person:
         burst = ["slash", *"lexi", "enter", "down", "R", *"words", "enter", "n", *"walk", "enter"]
-        for key in [*burst, "down", *"25", "down", "7"]:
+        for key in [*burst, "down", "down", *"25", "down", "7"]:
             person.app.post_message(Key(key, key if len(key) == 1 else None))
         await person.sees("workbench walk --steps 25 --seed 7")
     assert runs.get(paper.history, "words").stage == "lexicon"

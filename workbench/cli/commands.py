@@ -24,15 +24,30 @@ class StageOptions(LaunchOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunRecipe:
+class Submitting:
+    dry_run: bool = setting(False, help="list the runs and why each is new, but queue nothing")
+    detach: bool = setting(False, help=_DETACH)
+    stop_superseded: bool = setting(False, help="stop the runs that this revision leaves behind")
+    json: bool = setting(False, help=_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecipe(Submitting):
     recipe: str = setting(help="a TOML file, or the name of a built-in recipe", metavar="RECIPE")
     set: tuple[str, ...] = setting(
         (), help="change a step's setting, or a parameter with NAME=VALUE", metavar="STEP.KEY=VALUE"
     )
-    dry_run: bool = setting(False, help="check the recipe and list its runs, but queue nothing")
-    detach: bool = setting(False, help=_DETACH)
     force: bool = setting(False, help="make new runs even where finished ones match")
-    json: bool = setting(False, help=_JSON)
+    upgrade: Literal["keep", "redo"] | None = setting(
+        None, help="what to do with finished runs that only an upgrade has outdated"
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clone(Submitting):
+    run: str = setting(help=_RUN, metavar="RUN")
+    set: tuple[str, ...] = setting(help="the settings to change in the run", metavar="KEY=VALUE")
+    name: str | None = setting(None, help="the name of the new experiment", metavar="NAME")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,10 +99,19 @@ class Logs:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Control:
+class Target:
     run: str = setting(help=f"{_RUN}, or an experiment's name", metavar="RUN")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Control(Target):
     detach: bool = setting(False, help="return without waiting for the end")
     json: bool = setting(False, help=_JSON)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stop(Control):
+    superseded: bool = setting(False, help="only what the experiment's revisions have left behind")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +123,7 @@ class Resume(Control):
 @dataclass(frozen=True, kw_only=True)
 class Remove:
     runs: tuple[str, ...] = setting(help="ids or names", metavar="RUN")
+    cascade: bool = setting(False, help="also delete all that was made from them")
     json: bool = setting(False, help=_JSON)
 
 
@@ -113,6 +138,17 @@ class Label(OneRun):
 @dataclass(frozen=True, kw_only=True)
 class Collect:
     yes: bool = setting(False, help="delete without asking")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gpus(Listing):
+    allow: str | None = setting(None, help="indices such as 0,1, or all or none", metavar="GPUS")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Configure:
+    key: str | None = setting(None, help="local-workers or notify", metavar="KEY")
+    value: str | None = setting(None, help="its new value", metavar="VALUE")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,18 +169,23 @@ def _command(name: str, settings: type, run: str, help: str, *positional: str) -
 
 
 COMMANDS: tuple[Command, ...] = (
-    _command("run", RunRecipe, "launching:run_recipe", "Queue a recipe and follow it.", "recipe"),
+    _command("run", RunRecipe, "submitting:run_recipe", "Queue a recipe and follow it.", "recipe"),
+    _command("clone", Clone, "submitting:clone", "Redo a run and those made from it.", "run"),
     _command("worker", Work, "controlling:work", "Execute queued runs, with no screen."),
     _command("runs", ListRuns, "reading:list_runs", "List runs."),
     _command("show", OneRun, "reading:show", "Show a run's state, settings and results.", "run"),
     _command("logs", Logs, "reading:logs", "Print a run's log.", "run"),
     _command("query", Query, "reading:query", "Ask the history a question in SQL.", "sql"),
     *view_commands.COMMANDS,
-    _command("stop", Control, "controlling:stop", "Save and stop a run or experiment.", "run"),
+    _command("stop", Stop, "controlling:stop", "Save and stop a run or experiment.", "run"),
     _command("resume", Resume, "controlling:resume", "Go on with a run or experiment.", "run"),
+    _command("finish", Control, "controlling:finish", "End training with its best so far.", "run"),
+    _command("front", Target, "controlling:front", "Move runs to the front of the queue.", "run"),
     _command("label", Label, "controlling:label", "Rename, tag or annotate a run.", "run"),
     _command("rm", Remove, "controlling:remove", "Delete runs and their folders.", "runs"),
     _command("gc", Collect, "controlling:collect", "Free the checkpoints of finished runs."),
+    _command("gpus", Gpus, "configuring:gpus", "List or change the GPUs that runs use.", "allow"),
+    _command("config", Configure, "configuring:config", "Set up the workspace.", "key", "value"),
     _command("doctor", Doctor, "doctor:doctor", "Check the devices, workspace and optional parts."),
     _command("completion", Completion, "completion:completion", "Set up the Tab key.", "shell"),
 )

@@ -1,18 +1,19 @@
-"""The commands that act on runs: `worker`, `stop`, `resume`, `label`, `rm` and `gc`."""
+"""The commands that act on runs: from `worker` and `stop` to `rm` and `gc`."""
 
-import sys
 import time
 
-from workbench.cli.commands import Collect, Control, Label, Remove, Resume, Work
+from workbench.cli.commands import Collect, Control, Label, Remove, Resume, Stop, Target, Work
 from workbench.cli.launching import conclude_experiment, experiment_object, require_done, wait_for
 from workbench.cli.printing import print_json, print_run, print_table, say
-from workbench.cli.reading import opened
+from workbench.cli.reading import agrees, opened
 from workbench.errors import ConfigError
 from workbench.files import remove_tree
-from workbench.history import experiments, runs
+from workbench.history import experiments, runs, superseded
 from workbench.history.database import History
+from workbench.history.model import Run
 from workbench.recipes import edited_code
 from workbench.stage import Host
+from workbench.views.plans import listing
 from workbench.views.text import plural, short_number
 from workbench.workers import control
 from workbench.workers.liveness import reconcile
@@ -24,9 +25,22 @@ def work(settings: Work, host: Host) -> None:
         Worker(history, settings.cores).serve(settings.drain)
 
 
-def stop(settings: Control, host: Host) -> None:
+def _to_stop(history: History, settings: Stop) -> list[Run]:
+    if settings.superseded:
+        left = superseded.active(history, experiments.get(history, settings.run).name)
+        say(f"Stopping:\n{listing(left)}" if left else "No superseded run is under way.")
+        return left
+    if not (experiment := experiments.find(history, settings.run)):
+        return [runs.get(history, settings.run)]
+    free, shared = superseded.to_stop(history, experiment)
+    if shared:
+        say(f"Other work needs these, so they go on unless you stop them by id:\n{listing(shared)}")
+    return free
+
+
+def stop(settings: Stop, host: Host) -> None:
     with opened(host) as history:
-        targets = experiments.named_runs(history, settings.run)
+        targets = _to_stop(history, settings)
         control.stop(history, targets)
         asked = {(run.id, run.attempt) for run in runs.with_status(history, "running")}
         asked &= {(run.id, run.attempt) for run in runs.by_ids(history, (t.id for t in targets))}
@@ -41,7 +55,7 @@ def stop(settings: Control, host: Host) -> None:
             print_run(history, targets[0], as_json=settings.json, brief=True)
         elif settings.json:
             print_json(experiment_object(history, experiment))
-        else:
+        elif not settings.superseded:
             say(f"`workbench resume {experiment.name}` goes on with it.")
 
 
@@ -56,17 +70,37 @@ def resume(settings: Resume, host: Host) -> None:
         if all(run.status == "done" for run in targets):
             say(f"{settings.run} is done, so there is nothing to resume.")
         edited_code.resume(history, targets, version)
-        if experiment := experiments.find(history, settings.run):
-            conclude_experiment(history, experiment, detach=settings.detach, as_json=settings.json)
-            return
-        control.ensure_worker(history)
-        if not settings.detach:
-            wait_for(history, targets)
-        run = runs.get(history, targets[0].id)
-        if settings.json or settings.detach or run.status == "done":
-            print_run(history, run, as_json=settings.json, brief=True)
-        if not settings.detach:
-            require_done([run])
+        _see_through(history, targets, settings)
+
+
+def finish(settings: Control, host: Host) -> None:
+    with opened(host) as history:
+        targets = control.finishable(experiments.named_runs(history, settings.run))
+        control.finish(history, targets)
+        sharing = experiments.having(history, (run.id for run in targets))
+        within = f" in {' and '.join(e.name for e in sharing)}" * bool(sharing)
+        say(f"Asked {plural(len(targets), 'run')}{within} to finish with the best so far.")
+        _see_through(history, targets, settings)
+
+
+def _see_through(history: History, targets: list[Run], settings: Control) -> None:
+    if experiment := experiments.find(history, settings.run):
+        conclude_experiment(history, experiment, detach=settings.detach, as_json=settings.json)
+        return
+    control.ensure_worker(history)
+    if not settings.detach:
+        wait_for(history, targets)
+    run = runs.get(history, targets[0].id)
+    if settings.json or settings.detach or run.status == "done":
+        print_run(history, run, as_json=settings.json, brief=True)
+    if not settings.detach:
+        require_done([run])
+
+
+def front(settings: Target, host: Host) -> None:
+    with opened(host) as history:
+        moved = control.move_to_front(history, experiments.named_runs(history, settings.run))
+    say(f"Now first in the queue, after the runs that they need:\n{listing(moved)}")
 
 
 def label(settings: Label, host: Host) -> None:
@@ -84,7 +118,8 @@ def label(settings: Label, host: Host) -> None:
 
 def remove(settings: Remove, host: Host) -> None:
     with opened(host) as history:
-        targets = runs.by_ids(history, [runs.get(history, name).id for name in settings.runs])
+        ids = [runs.get(history, name).id for name in settings.runs]
+        targets = (runs.with_dependents if settings.cascade else runs.by_ids)(history, ids)
         summaries = runs.summaries(history, targets)
         control.remove(history, *targets)
     if settings.json:
@@ -104,7 +139,7 @@ def collect(settings: Collect, host: Host) -> None:
     total = f"{short_number(sum(size for *_, size in spare))}B"
     if not settings.yes:
         say(f"Deleting these frees {total}. Each run keeps its best weights and its results.")
-        if not (sys.stdin.isatty() and input("Delete them? [y/N] ").lower() in ("y", "yes")):
+        if not agrees("Delete them?"):
             say("Nothing was deleted; --yes deletes without asking.")
             return
     for _, path, _ in spare:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TextIO
 
@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from workbench.history import queue, runs
+from workbench.history import preferences, queue, runs
 from workbench.history.database import History, Unavailable
 from workbench.history.model import ACTIVE, Run
 from workbench.views.states import STYLES, SYMBOLS
@@ -50,6 +50,7 @@ class Display:
         self._tasks: dict[int, TaskID] = {}
         self._said: dict[int, float] = {}
         self._stranded: set[int] = set()
+        self._is_unattended = False
 
     def _line(self, run: Run, text: str) -> None:
         line = one_line(f"{SYMBOLS[run.status]} {run.label}  {text}")
@@ -72,6 +73,14 @@ class Display:
             self._said[run.id] = time.monotonic()
             self._line(run, f"{run.progress or 0:.0%}  {_doing(run)}")
 
+    def remark(self, line: str) -> None:
+        self.console.print(line, style="yellow", soft_wrap=True)
+
+    def unattended(self) -> None:
+        if not self._is_unattended:
+            self._is_unattended = True
+            self.remark("local-workers is off, so the queue waits for a `workbench worker`.")
+
     def stranded(self, ready: Iterable[Run]) -> None:
         for run in ready:
             if run.id not in self._stranded:
@@ -86,11 +95,16 @@ class Display:
 
 
 def follow(
-    history: History, ids: Iterable[int], stream: TextIO, until: threading.Event | None = None
+    history: History,
+    ids: Iterable[int],
+    stream: TextIO,
+    until: threading.Event | None = None,
+    remarks: Callable[[Run], list[str]] | None = None,
 ) -> None:
     """Return when none of the runs is queued or running, keeping a worker alive for them.
 
-    With `until`, only watch, and return when that is set.
+    With `until`, only watch, and return when that is set. `remarks` gives lines to show
+    about a run that has changed.
     """
     found = runs.by_ids(history, ids)
     seen = {run.id: -1 for run in found if run.status in ACTIVE}
@@ -106,10 +120,14 @@ def follow(
                 for run in now:
                     if run.changed != seen[run.id]:
                         display.changed(run)
+                        for line in remarks(run) if remarks else ():
+                            display.remark(line)
                 seen = {run.id: run.changed for run in now if run.status in ACTIVE}
                 if until is None and any(run.status == "queued" for run in now):
                     ensure_worker(history)
-                    if not worker_is_alive(history) and not has_work(history):
+                    if not preferences.works_locally(history):
+                        display.unattended()
+                    elif not worker_is_alive(history) and not has_work(history):
                         display.stranded(queue.ready(history))
             display.remaining(len(seen))
             # Larger experiments cost more to read, and change no faster.

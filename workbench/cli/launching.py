@@ -1,42 +1,44 @@
-"""The commands that make runs: `run`, and each stage's own."""
+"""The commands that make runs: each stage's own, and seeing runs to their end."""
 
 import os
 import shutil
 import sys
 import threading
 import time
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from workbench.cli.commands import RunRecipe, StageOptions
-from workbench.cli.printing import console, print_json, print_run, print_table, say
+from workbench.cli.commands import StageOptions
+from workbench.cli.printing import console, print_json, print_run, say
 from workbench.cli.reading import opened
 from workbench.errors import ConfigError, WorkbenchError
 from workbench.files import atomic_path
-from workbench.history import events, experiments, runs
+from workbench.history import events, experiments, preferences, queue, runs
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, INTERRUPTED, Experiment, Run
+from workbench.recipes.changes import Changes, require_consent
 from workbench.recipes.plan import Planned, Planner, submit
 from workbench.stage import Host, Stage
-from workbench.views.text import plural
+from workbench.views.plans import warnings
+from workbench.workers.announcing import announce
 from workbench.workers.attempt import Attempt
 from workbench.workers.control import ensure_worker
 from workbench.workers.foreground import NotYet, claim_here, output_to_log
 
-_ACTIONS = {"new": "new", "reuse": "reused", "resume": "resumed", "wait": "already queued"}
 
-
-def wait_for(history: History, targets: Sequence[Run]) -> list[Run]:
+def wait_for(
+    history: History, targets: Sequence[Run], remarks: Callable[[Run], list[str]] | None = None
+) -> list[Run]:
     """Follow runs, and those that they need, to their end. Returns them as they then are."""
     ids = [run.id for run in targets]
     if any(run.status in ACTIVE for run in runs.by_ids(history, ids)):
         from workbench.cli.following import follow
 
         try:
-            follow(history, [run.id for run in runs.ancestors(history, ids)], sys.stderr)
+            needed = [run.id for run in runs.ancestors(history, ids)]
+            follow(history, needed, sys.stderr, remarks=remarks)
         except KeyboardInterrupt:
             say("The runs go on. `workbench` shows them, and `workbench stop` ends them.")
             raise
@@ -52,44 +54,31 @@ def require_done(ended: Sequence[Run]) -> None:
         raise WorkbenchError(f"run {run.id} ({run.name or run.stage}) {state}: {cause}")
 
 
-def run_recipe(settings: RunRecipe, host: Host) -> None:
-    from workbench.recipes.experiment import plan_recipe, submit_plan
-
-    with opened(host) as history:
-        plan = plan_recipe(history, settings.recipe, settings.set, settings.force)
-        distinct = {planned.fingerprint: planned.action for _, planned in plan.steps}
-        counts: Counter[str] = Counter(distinct.values())
-        tally = ", ".join(f"{counts[key]} {word}" for key, word in _ACTIONS.items() if counts[key])
-        headline = f"{plural(len(distinct), 'run')}: {tally}"
-        if settings.dry_run:
-            columns = ("step", "stage", "action", "run")
-            rows = [
-                (node.label, p.stage.name, p.action, p.existing and p.existing.id)
-                for node, p in plan.steps
-            ]
-            if settings.json:
-                print_json([dict(zip(columns, row, strict=True)) for row in rows])
-            else:
-                print_table(columns, rows)
-            say(f"{plan.name} has {headline}. Nothing was queued.")
-            return
-        experiment = submit_plan(history, plan)
-        say(f"{experiment.name}, revision {experiment.revision}, has {headline}.")
-        conclude_experiment(history, experiment, detach=settings.detach, as_json=settings.json)
-
-
 def conclude_experiment(
     history: History, experiment: Experiment, *, detach: bool, as_json: bool
 ) -> None:
     """See a queued experiment to its end, unless `detach`, and print what came of it."""
     ensure_worker(history)
     members = experiments.runs_of(history, experiment)
+    told: set[str] = set()
+
+    def news(*ended: Run) -> list[str]:
+        lines = [line for run in ended for line in warnings(run) if line not in told]
+        told.update(lines)
+        return lines
+
+    for line in news(*members):
+        say(line)
     if not detach:
-        members = wait_for(history, members)
+        members = wait_for(history, members, news)
+        for line in news(*members):
+            say(line)
     if as_json:
         print_json(experiment_object(history, experiment))
     elif detach:
-        say("It runs in the background. `workbench` or `workbench runs` shows how far it is.")
+        local = preferences.works_locally(history)
+        where = "It runs in the background" if local else "It waits for a `workbench worker`"
+        say(f"{where}. `workbench` or `workbench runs` shows how far it is.")
     else:
         from workbench.views.comparison import experiment_scores
 
@@ -112,13 +101,21 @@ def run_stage(stage: Stage, given: Mapping[str, Any], options: StageOptions, hos
             stage, given, force=options.force, device=options.device, threads=options.threads
         )
         _check_output(history, planned, options)
+        require_consent(planned)
+        if not (planned.existing or options.force):
+            for run in runs.with_fingerprint(history, planned.fingerprint)[:1]:
+                say(f"Making a new run: {Changes(history).reason(planned, run)}.")
         if planned.action == "reuse" and planned.existing:
             say(f"Reusing run {planned.existing.id}, which matches; --force makes a new one.")
         if options.detach:
             run = submit(history, planned, options.name)
             ensure_worker(history)
-        else:
+        elif preferences.works_locally(history):
             run = _execute_here(history, planned, options.name)
+        else:
+            [run] = wait_for(history, [submit(history, planned, options.name)])
+        for line in warnings(run):
+            say(line)
         if run.status == "done" and options.output:
             _copy_out(run, options.output)
         if options.json or (options.output != "-" and (options.detach or run.status == "done")):
@@ -130,6 +127,8 @@ def run_stage(stage: Stage, given: Mapping[str, Any], options: StageOptions, hos
 
 def _execute_here(history: History, planned: Planned, name: str | None) -> Run:
     needed = runs.with_digests(history, [source.digest for source in planned.inputs if source.run])
+    if awaited := [run.id for run in needed if run.status in ACTIVE]:
+        queue.want_alone(history, awaited)
     require_done(wait_for(history, needed))
     said = None
     while True:
@@ -153,8 +152,15 @@ def _execute_here(history: History, planned: Planned, name: str | None) -> Run:
         watcher.join()
     os.close(lock)
     events.ingest(history, run)
-    ensure_worker(history)  # for runs that waited for this one
-    return runs.get(history, run.id)
+    announce(history, [run])
+    ensure_worker(history)  # for runs that waited for this one, or for it if it is queued again
+    run = runs.get(history, run.id)
+    if run.status in ACTIVE:  # waiting here would keep this process's memory on the GPU
+        raise WorkbenchError(
+            f"run {run.id} ({run.name or run.stage}) had to leave its GPU and is queued again; "
+            f"`workbench resume {run.id}` waits for it."
+        )
+    return run
 
 
 def _watch(run: Run, terminal: TextIO, over: threading.Event) -> None:

@@ -29,6 +29,14 @@ def opened(host: Host) -> Iterator[History]:
         yield history
 
 
+def agrees(question: str) -> bool:
+    """Ask on the terminal. Without one, the answer is no."""
+    if not sys.stdin.isatty():
+        return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def list_runs(settings: ListRuns, host: Host) -> None:
     as_table = not (settings.json or settings.csv)
     limit = (TABLE_ROWS * as_table if settings.limit is None else settings.limit) or -1

@@ -115,6 +115,6 @@ def _apply(history: History, db: sqlite3.Connection, run_id: int, lines: list[by
 
 _REPORTED = (
     *("pid", "versions", "main_file", "progress", "progress_note", "seconds_left"),
-    *("status", "cause", "results", "finished"),
+    *("status", "cause", "results", "finished", "collisions"),
 )
 """The columns of `runs` that a `columns` event may set."""

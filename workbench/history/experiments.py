@@ -1,7 +1,7 @@
 """Experiments: the revisions of a recipe, and the runs that each is made of."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from workbench.errors import ConfigError, suggest
 from workbench.history import runs
@@ -51,6 +51,25 @@ def named_runs(history: History, reference: str) -> list[Run]:
     if experiment := find(history, reference):
         return runs_of(history, experiment)
     return [runs.get(history, reference)]
+
+
+def having(history: History, ids: Iterable[int]) -> list[Experiment]:
+    """The experiments whose last revision has any of these runs."""
+    rows = history.read(
+        f"SELECT experiment_id FROM members WHERE run_id {runs.IN_LIST}", [json.dumps(list(ids))]
+    )
+    numbers = {number for (number,) in rows}
+    return [experiment for experiment in latest(history) if experiment.id in numbers]
+
+
+def mark_announced(history: History, experiment: Experiment, state: str) -> bool:
+    """Whether this is news. Of several processes, only one is told so."""
+    with history.writing() as db:
+        changed = db.execute(
+            "UPDATE experiments SET announced = ? WHERE id = ? AND announced IS NOT ?",
+            [state, experiment.id, state],
+        )
+        return changed.rowcount > 0
 
 
 def revise(

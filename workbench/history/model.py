@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,10 @@ from workbench.history import parts
 Status = Literal["queued", "running", "done", "failed", "stopped", "lost", "blocked"]
 ACTIVE = ("queued", "running")
 INTERRUPTED = ("failed", "stopped", "lost")
+
+
+def _exists(path: Path) -> bool:
+    return os.access(path, os.F_OK)  # which, unlike Path.exists, never raises
 
 
 @dataclass
@@ -105,13 +110,23 @@ class Run:
         """One of the host's own files in the run's folder: its lock, heartbeat or events."""
         return self.folder / ".state" / name
 
+    def request(self, what: Literal["stop", "requeue", "finish"]) -> None:
+        """Leave a file that the run watches, so that it reaches any host and signals no process."""
+        with suppress(FileNotFoundError):  # it has never started
+            self.state_file(what).touch()
+
     @property
     def has_checkpoint(self) -> bool:
         return any(self.folder.glob("checkpoints/[!.]*"))
 
     @property
     def finish_requested(self) -> bool:
-        return os.access(self.state_file("finish"), os.F_OK)
+        return _exists(self.state_file("finish"))
+
+    @property
+    def gives_way(self) -> bool:
+        """Whether its attempt is to end and leave it in the queue. A request to stop wins."""
+        return _exists(self.state_file("requeue")) and not _exists(self.state_file("stop"))
 
     @property
     def caveat(self) -> str:

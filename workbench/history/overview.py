@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from workbench.history import superseded
 from workbench.history.database import History
 from workbench.history.model import Member
 from workbench.history.parts import suffix
@@ -49,14 +50,17 @@ def stamp(history: History) -> Stamp:
 
 
 def labels(history: History) -> dict[str, dict[int, str]]:
-    """For each experiment's last revision, the label of each run, in the recipe's order."""
+    """For each experiment's last revision, the label of each run, in the recipe's order.
+
+    What its earlier revisions have left behind is under `NAME/superseded`.
+    """
     found: dict[str, dict[int, str]] = defaultdict(dict)
     rows = history.read(
         f"SELECT name, run_id, label FROM {_CURRENT_MEMBERS} ORDER BY members.rowid"
     )
     for name, run_id, label in rows:
         found[name].setdefault(run_id, label)
-    return dict(found)
+    return found | {f"{name}/superseded": old for name, old in superseded.labels(history).items()}
 
 
 def places(history: History, ids: Iterable[int]) -> dict[int, Place]:

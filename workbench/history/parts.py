@@ -5,6 +5,7 @@ digest says which member a run read.
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from workbench.errors import DataError
@@ -21,6 +22,12 @@ def whole_digest(digest: str) -> str:
 def suffix(digest: str) -> str:
     """`@STEP`, `:NAME` or, for a whole, nothing."""
     return digest.removeprefix(whole_digest(digest))
+
+
+def swapped(digest: str, wholes: Mapping[str, str]) -> str:
+    """The same member of the whole that stands for this one's, if any does."""
+    whole = whole_digest(digest)
+    return wholes.get(whole, whole) + suffix(digest)
 
 
 def split_step(text: str) -> tuple[str, str]:

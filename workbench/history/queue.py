@@ -109,8 +109,28 @@ def ready(history: History) -> list[Run]:
         "SELECT 1 FROM inputs JOIN runs AS earlier ON earlier.id = input_run_id "
         "WHERE run_id = runs.id AND earlier.status != 'done'"
     )
-    clauses = f"WHERE status = 'queued' AND NOT EXISTS ({unfinished}) ORDER BY id LIMIT ?"
-    return runs.select(history, clauses, [READY_AT_ONCE])
+    where = f"WHERE status = 'queued' AND NOT EXISTS ({unfinished})"
+    return runs.select(history, f"{where} ORDER BY priority DESC, id LIMIT ?", [READY_AT_ONCE])
+
+
+def move_to_front(history: History, ids: Iterable[int]) -> None:
+    """Put these runs, and the unfinished ones that they need, before all others."""
+    with history.writing() as db:
+        needed = [run.id for run in runs.ancestors(history, ids) if run.status != "done"]
+        [(highest,)] = db.execute("SELECT max(priority) FROM runs")
+        db.execute(
+            f"UPDATE runs SET priority = ? + 1 WHERE id {runs.IN_LIST}",
+            [highest, json.dumps(needed)],
+        )
+
+
+def want_alone(history: History, ids: Iterable[int]) -> None:
+    """Record that a lone command asked for these runs, so that no revision supersedes them."""
+    with history.writing() as db:
+        db.execute(
+            f"UPDATE runs SET alone = 1 WHERE NOT alone AND id {runs.IN_LIST}",
+            [json.dumps(list(ids))],
+        )
 
 
 def has(history: History, status: str) -> bool:
@@ -141,13 +161,28 @@ def interrupt(history: History, run: Run, status: str, cause: str | None) -> Non
         )
 
 
+def put_back(history: History, run: Run) -> None:
+    """Queue a run whose attempt has ended, however it did, unless it is done."""
+    with history.writing() as db:
+        db.execute(
+            "UPDATE runs SET status = 'queued', cause = NULL, finished = NULL, seconds_left = NULL "
+            "WHERE id = ? AND attempt = ? AND status != 'done'",
+            [run.id, run.attempt],
+        )
+
+
 def requeue(history: History, ids: Iterable[int]) -> None:
     """Queue those of the runs, and of the runs that they need, that were interrupted."""
     with history.writing() as db:
         needed = [run.id for run in runs.ancestors(history, ids) if run.status in INTERRUPTED]
         db.execute(
-            "UPDATE runs SET status = 'queued', cause = NULL, finished = NULL "
+            "UPDATE runs SET status = 'queued', cause = NULL, finished = NULL, collisions = 0 "
             f"WHERE id {runs.IN_LIST}",
+            [json.dumps(needed)],
+        )
+        db.execute(
+            "UPDATE experiments SET announced = NULL "
+            f"WHERE id IN (SELECT experiment_id FROM members WHERE run_id {runs.IN_LIST})",
             [json.dumps(needed)],
         )
         settle(history)

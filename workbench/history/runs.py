@@ -133,6 +133,14 @@ def dependents(history: History, run: Run) -> list[Run]:
     return select(history, f"WHERE id IN ({readers})", [run.id, f"{run.relative_folder}/"])
 
 
+def with_dependents(history: History, ids: Iterable[int]) -> list[Run]:
+    """As `descendants`, and also through files that a run read from another's folder."""
+    found = {run.id: run for run in descendants(history, ids)}
+    readers = {reader.id for run in found.values() for reader in dependents(history, run)}
+    more = readers - found.keys()
+    return with_dependents(history, [*found, *more]) if more else list(found.values())
+
+
 def check_name(name: str) -> None:
     if not name.strip() or name.isdigit() or not name.isprintable() or len(name) > MAX_NAME:
         raise ConfigError(

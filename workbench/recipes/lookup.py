@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +14,9 @@ from workbench.history.model import Run
 from workbench.history.sources import Sources
 from workbench.settings import Field, Source
 
+Earlier = Callable[[str], Source | None]
+"""Gives the planned run that a text names, if it names one."""
+
 
 class Lookup:
     """Each file is hashed once."""
@@ -23,12 +26,12 @@ class Lookup:
         self.sources = Sources(history)
         self._content_hash = cache(content_hash)
 
-    def find(self, field: Field, text: str, earlier: Mapping[str, Source]) -> list[Source]:
-        """`text` is a key of `earlier`, a run's name or id, or a path; or a member of one."""
+    def find(self, field: Field, text: str, earlier: Earlier) -> list[Source]:
+        """`text` is known to `earlier`, or a run's name or id, or a path; or a member of one."""
         if found := self._whole(field, text, earlier):
             return found
         name, step = parts.split_step(text) if field.steps else (text, "")
-        if step and (whole := earlier.get(name) or self._named(name)):
+        if step and (whole := earlier(name) or self._named(name)):
             source = parts.narrowed(_of_right_kind(field, whole), step)
             parts.require_kept(source)
             return [source]
@@ -38,9 +41,9 @@ class Lookup:
             runs.get(self.history, name)  # which says that there is none
         raise DataError(_not_found(field, text))
 
-    def _whole(self, field: Field, text: str, earlier: Mapping[str, Source]) -> list[Source]:
-        if text in earlier:
-            return [_of_right_kind(field, earlier[text])]
+    def _whole(self, field: Field, text: str, earlier: Earlier) -> list[Source]:
+        if planned := earlier(text):
+            return [_of_right_kind(field, planned)]
         paths = _matching_paths(field, text)
         if (field.runs or not paths) and (run := runs.find(self.history, text)):
             if paths:

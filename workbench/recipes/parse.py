@@ -92,8 +92,7 @@ def load(recipe: str, overrides: Sequence[str] = ()) -> Recipe:
             _override(document, override)
         known = _table(document, "parameters")
         name = str(_fill(document.get("name", path.stem), known))
-        _check_part(name)
-        check_name(name)
+        check_experiment_name(name)
         steps = {}
         for step in document["steps"]:
             with located(f"step {step}"):
@@ -113,10 +112,16 @@ def _check_part(name: str) -> None:
         raise ConfigError(f"'{name}' cannot name an experiment, step or variant; drop the /.")
 
 
-def _override(document: dict[str, Any], override: str) -> None:
+def check_experiment_name(name: str) -> None:
+    _check_part(name)
+    check_name(name)
+
+
+def assignment(override: str) -> tuple[str, Any]:
+    """The key and the value of a `--set`."""
     target, equals, text = override.partition("=")
     if not equals:
-        raise ConfigError(f"--set {override} has no value; write STEP.KEY=VALUE or NAME=VALUE.")
+        raise ConfigError(f"--set {override} has no value; write {override}=VALUE.")
     value: Any = text
     if text.startswith(("[", "{", '"')):
         try:
@@ -124,7 +129,12 @@ def _override(document: dict[str, Any], override: str) -> None:
         except tomllib.TOMLDecodeError as error:
             example = """a list is '[1, 2]' or '["a", "b"]'"""
             raise ConfigError(f"--set {override} is not valid TOML; {example}.") from error
-    step, *keys = target.strip().split(".")
+    return target.strip(), value
+
+
+def _override(document: dict[str, Any], override: str) -> None:
+    target, value = assignment(override)
+    step, *keys = target.split(".")
     known = _table(document, "parameters")
     if not keys and step in known:
         known[step] = value
@@ -184,7 +194,7 @@ def _step(name: str, table: dict[str, Any]) -> Step:
         remedy = suggest(name, registry().stages)
         raise ConfigError(f'it names no stage; add stage = "..." ({remedy[:-1]}).')
     stage = registry().stage(str(table.get("stage", name)))
-    settings = (*describe(stage.settings), *OPTIONS)
+    settings = (*describe(stage.settings), *OPTIONS, "pin")
     values = _checked(table, (*settings, *_STEP_KEYS))
     variants = {}
     for variant in _table(table, "variants"):

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from workbench.errors import ConfigError, suggest
-from workbench.history import queue, runs
+from workbench.history import parts, queue, runs
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, Run
 from workbench.history.sources import build_settings
@@ -30,10 +31,18 @@ class Planned:
     existing: Run | None
     device: str
     threads: int | None
+    outdated: Run | None = None
+    """The finished run that would be reused, but for a new version of its stage or one before."""
+
+    @property
+    def is_pinned(self) -> bool:
+        """It is `existing` whatever was asked for, and so has no settings of its own."""
+        return self.settings is None
 
     @property
     def inputs(self) -> list[Source]:
-        return [source for sources in _split(self.settings)[1].values() for source in sources]
+        found = {} if self.is_pinned else _split(self.settings)[1]
+        return [source for sources in found.values() for source in sources]
 
     @property
     def action(self) -> Literal["new", "reuse", "wait", "resume"]:
@@ -60,8 +69,11 @@ def _split(settings: Any) -> tuple[dict[str, Any], dict[str, tuple[Source, ...]]
     return values, inputs
 
 
-def fingerprint_of(stage: Stage, settings: Any) -> str:
-    """Unset values are left out, so that a stage can gain a setting and keep its finished runs."""
+def fingerprint_of(stage: Stage, settings: Any, formerly: Mapping[str, str] | None = None) -> str:
+    """Unset values are left out, so that a stage can gain a setting and keep its finished runs.
+
+    `formerly` gives other digests to some of the inputs.
+    """
     fields = describe(stage.settings)
     values, inputs = _split(settings)
     matter = {
@@ -69,15 +81,27 @@ def fingerprint_of(stage: Stage, settings: Any) -> str:
         for name, value in values.items()
         if value is not None and fields[name].affects_result
     }
-    digests = {name: [source.digest for source in found] for name, found in inputs.items()}
+    digests = {
+        name: [parts.swapped(source.digest, formerly or {}) for source in found]
+        for name, found in inputs.items()
+    }
     return _hash([stage.name, stage.version, matter, digests])
 
 
-class Planner:
-    """Plans runs without writing anything. Each file is hashed once."""
+def _source_in(earlier: Mapping[str, Planned], text: str) -> Source | None:
+    return earlier[text].source if text in earlier else None
 
-    def __init__(self, history: History) -> None:
+
+class Planner:
+    """Plans runs without writing anything. Each file is hashed once.
+
+    A run with a caveat is reused only if it is among `accepted`: those that the experiment has.
+    """
+
+    def __init__(self, history: History, accepted: Container[int] = ()) -> None:
         self.history = history
+        self._accepted = accepted
+        self._formerly: dict[str, str] = {}
         self._lookup = Lookup(history)
         self._by_fingerprint: dict[str, Planned] = {}
 
@@ -102,7 +126,7 @@ class Planner:
         if twin := self._by_fingerprint.get(fingerprint):
             return twin
         previous = runs.with_fingerprint(self.history, fingerprint)
-        existing = None if force else _reusable(previous)
+        existing = None if force else self._reusable(previous)
         if stage.check and not (existing and existing.status == "done"):
             stage.check(settings)
         if existing:
@@ -130,14 +154,48 @@ class Planner:
             existing=existing,
             device=device if stage.uses_gpu else "cpu",
             threads=threads,
+            outdated=None if force else self._outdated(stage, settings, source),
         )
         return planned
+
+    def pin(self, stage: Stage, run: Run) -> Planned:
+        """Take this run as it is."""
+        if run.stage != stage.name:
+            raise ConfigError(
+                f"pin: {run.label} is a run of {run.stage}; give one of {stage.name}."
+            )
+        return Planned(
+            stage=stage,
+            settings=None,
+            fingerprint=run.digest,
+            source=self._lookup.run(run),
+            existing=run,
+            device=run.wanted_device,
+            threads=None,
+        )
+
+    def _reusable(self, previous: list[Run]) -> Run | None:
+        """An accepted departure; else the latest finished run; else the latest unfinished one."""
+        usable = [run for run in previous if not run.caveat or run.id in self._accepted]
+        usable.sort(key=lambda run: (not run.caveat, run.status != "done"))
+        return next((run for run in usable if run.status != "done" or run.output.exists()), None)
+
+    def _outdated(self, stage: Stage, settings: Any, source: Source) -> Run | None:
+        if (source.run and source.run.done) or (stage.version == 1 and not self._formerly):
+            return None
+        for version in range(stage.version, 0, -1):
+            then = fingerprint_of(replace(stage, version=version), settings, self._formerly)
+            run = self._reusable(runs.with_fingerprint(self.history, then))
+            if run and run.status == "done":
+                self._formerly[source.digest] = run.digest
+                return run
+        return None
 
     def _settings(
         self, stage: Stage, given: Mapping[str, Any], earlier: Mapping[str, Planned]
     ) -> Any:
         values = convert(stage.settings, given)
-        made = {text: planned.source for text, planned in earlier.items()}
+        made = partial(_source_in, earlier)
         inputs = {}
         for name, field in describe(stage.settings).items():
             if field.is_input and name in values:
@@ -147,16 +205,10 @@ class Planner:
         return stage.resolve(settings) if stage.resolve else settings
 
 
-def _reusable(previous: list[Run]) -> Run | None:
-    """The latest finished run whose output is still there, or else the latest unfinished one."""
-    previous = [run for run in previous if not run.caveat]
-    finished = (run for run in previous if run.status == "done" and run.output.exists())
-    unfinished = (run for run in previous if run.status != "done")
-    return next(finished, None) or next(unfinished, None)
-
-
 def enqueue(history: History, planned: Planned) -> int:
     """Record a planned run if it is new, and return its id. Follow with `queue.requeue`."""
+    if planned.is_pinned and planned.existing:
+        return planned.existing.id
     values, inputs = _split(planned.settings)
     with history.writing(create=True):
         run_id = queue.add(
@@ -184,5 +236,6 @@ def submit(history: History, planned: Planned, name: str | None = None) -> Run:
         run_id = enqueue(history, planned)
         if name is not None:
             runs.give_name(history, run_id, name)
+        queue.want_alone(history, [run_id])
         queue.requeue(history, [run_id])
         return runs.get(history, run_id)

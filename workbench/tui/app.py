@@ -13,6 +13,7 @@ from textual.reactive import var
 from textual.screen import Screen
 
 from workbench.errors import WorkbenchError
+from workbench.history import preferences
 from workbench.history.database import History, Unavailable
 from workbench.tui.jobs import Reader, explain
 from workbench.tui.monitor import Monitor
@@ -52,8 +53,8 @@ class Workbench(PatientApp):
     catalog = var(Catalog(), always_update=True, init=False)
     trouble = var("", init=False)
     """Why the catalog may be out of date."""
-    unattended = var(False, init=False)
-    """Runs are queued, and no worker is alive on this host."""
+    unattended = var("", init=False)
+    """What to say while runs are queued and no worker is alive on this host."""
     second_spelling = var(True, init=False)
 
     def __init__(self, workspace: Path) -> None:
@@ -96,14 +97,17 @@ class Workbench(PatientApp):
             self.exit()
         self._poller.ask(self._read, self._take, self._troubled)
 
-    def _read(self, history: History) -> tuple[Catalog, bool]:
+    def _read(self, history: History) -> tuple[Catalog, str]:
         if self.catalog.states["running"]:
             reconcile(history)
         catalog = self.catalog.refreshed(history)
         waiting = catalog.states["queued"] and not catalog.states["running"]
-        return catalog, bool(waiting) and not worker_is_alive(history)
+        if not waiting or worker_is_alive(history):
+            return catalog, ""
+        local = preferences.works_locally(history)
+        return catalog, "no worker here; r starts one" if local else "waiting for a worker"
 
-    def _take(self, found: tuple[Catalog, bool]) -> None:
+    def _take(self, found: tuple[Catalog, str]) -> None:
         catalog, self.unattended = found
         self.trouble, self._failing_since = "", None
         if catalog is not self.catalog:

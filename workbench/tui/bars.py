@@ -36,7 +36,7 @@ class Summary(Widget):
         if app.trouble:
             return Text(one_line(app.trouble), "bold red", no_wrap=True, overflow="ellipsis")
         name = (one_line(app.workspace.name), "bold")
-        warning = ("  no worker here; r starts one" * app.unattended, "yellow")
+        warning = (f"  {app.unattended}".rstrip(), "yellow")
         for words in (True, False):
             text = Text.assemble(
                 name, "  ", run_rows.tally(app.catalog.states, words=words), warning

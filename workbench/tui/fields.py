@@ -28,8 +28,8 @@ _FORMS = {"N": "a whole number", "X": "a number"}
 
 def plain_field(name: str, default: Any, help: str, **details: Any) -> Field:
     """A line that no settings dataclass declares: text, unless `details` say otherwise."""
-    details = {"type": str, "many": False, **details}
-    return Field(name=name, default=default, help=help, count=None, choices=(), **details)
+    details = {"type": str, "many": False, "choices": (), **details}
+    return Field(name=name, default=default, help=help, count=None, **details)
 
 
 def as_typed(field: Field, value: Any) -> str:

@@ -9,7 +9,9 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from workbench.history import superseded
 from workbench.history.database import History
+from workbench.history.model import Run
 from workbench.settings import Field
 from workbench.tui.bars import Keys
 from workbench.tui.fields import Fields
@@ -26,6 +28,7 @@ class Launched(NamedTuple):
     row: Row
     outcome: str
     command: str
+    superseded: list[Run]
 
 
 class Form(Screen[Launched | None], Generic[Plan]):
@@ -60,6 +63,10 @@ class Form(Screen[Launched | None], Generic[Plan]):
 
     def outcome(self, plan: Plan) -> str:
         raise NotImplementedError
+
+    def objection(self, plan: Plan) -> str:
+        """What is still to be decided before a sound plan can start."""
+        return ""
 
     def submit(self, history: History, plan: Plan, values: dict[str, Any]) -> Row:
         """Called in a thread."""
@@ -116,7 +123,10 @@ class Form(Screen[Launched | None], Generic[Plan]):
         def planned(plan: Plan) -> None:
             if typed == self.fields.typed and not self._starting:
                 self.show_plan(plan)
-                self._say(f"✓ {self.outcome(plan)} Press ctrl+s to start.", "$success")
+                if objection := self.objection(plan):
+                    self._say(objection, "$warning")
+                else:
+                    self._say(f"✓ {self.outcome(plan)} Press ctrl+s to start.", "$success")
 
         def refused(error: Exception) -> None:
             if typed == self.fields.typed and not self._starting:
@@ -140,7 +150,7 @@ class Form(Screen[Launched | None], Generic[Plan]):
             plan = self.plan(history, values)  # again, since files and runs may have changed
             row = self.submit(history, plan, values)
             ensure_worker(history)
-            return Launched(row, self.outcome(plan), command)
+            return Launched(row, self.outcome(plan), command, superseded.active(history, row.group))
 
         self._starting = True
         self._say("Starting…", "dim")

@@ -1,29 +1,28 @@
-"""The keys that act on runs: stop, resume, rename, tag, annotate and delete."""
+"""The keys that act on runs: stop, resume, finish, hasten, rename, tag, annotate and delete."""
 
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
+from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from workbench.history import runs
+from workbench.history import experiments, runs, superseded
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, Run
 from workbench.recipes import edited_code
-from workbench.tui.dialogs import Confirm, Prompt
+from workbench.tui.dialogs import Confirm, Picker, Prompt
 from workbench.tui.jobs import app_of, perform
 from workbench.tui.run_list import RunList
 from workbench.views.command_lines import command
+from workbench.views.plans import LISTED, listing
 from workbench.views.text import one_line, plural
 from workbench.workers import control, liveness
 
-_LISTED = 8
-
-
-def _listing(targets: Sequence[Run]) -> str:
-    lines = [one_line(f"  {run.label} (#{run.id}, {run.status})") for run in targets[:_LISTED]]
-    more = len(targets) - _LISTED
-    return "\n".join(lines + [f"  and {more:,} more"] * (more > 0))
+_VERSIONS: dict[str, edited_code.Version] = {
+    "Go on under the code as it was": "original",
+    "Go on under the code as it is now, and record that": "changed",
+}
 
 
 def _called(targets: Sequence[Run]) -> str:
@@ -41,6 +40,8 @@ class Managing(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("s", "stop", "stop", tooltip="Save and stop"),
         Binding("r", "resume", "resume", tooltip="Resume, starting a worker if none is alive"),
+        Binding("F", "finish", show=False, tooltip="Finish now with the best so far"),
+        Binding("U", "front", show=False, tooltip="Move up to the front of the queue"),
         Binding("R", "rename", "rename", show=False, tooltip="Rename the run"),
         Binding("t", "tag", "tag", show=False, tooltip="Change the tags"),
         Binding("N", "note", "note", show=False, tooltip="Write a note on the run"),
@@ -70,32 +71,78 @@ class Managing(Screen[None]):
         self.app.push_screen(Prompt(heading, value), lambda t: None if t is None else then(t))
 
     def action_stop(self) -> None:
-        targets = [run for run in self.runs.targets if run.status in ACTIVE]
+        row, targets = self.runs.row, [run for run in self.runs.targets if run.status in ACTIVE]
+        whole = row.group if row and row.run_id is None and not self.runs.wanted else None
 
-        def stop() -> None:
-            report = f"Stopping {_called(targets)}; r resumes.\n{_equivalent('stop', targets)}"
-            self._do(lambda history: control.stop(history, targets), report)
+        def spare(history: History) -> tuple[list[Run], list[Run]]:
+            experiment = experiments.find(history, whole or "")
+            return superseded.to_stop(history, experiment) if experiment else (targets, [])
 
-        if not targets:
-            app_of(self).tell("Nothing here is running or queued.")
-        elif len(targets) == 1:
-            stop()
+        def ask(found: tuple[list[Run], list[Run]]) -> None:
+            free, shared = found
+            spared = f"\n\nOther work needs these, so they go on:\n{listing(shared)}" * bool(shared)
+            if not free:
+                app_of(self).tell(spared.strip() or "Nothing here is running or queued.")
+            elif self.is_active:
+                self.offer_stop(f"Stop {_called(free)}?", free, spared)
+
+        if len(targets) == 1 and not whole:
+            self._stop(targets)
         else:
-            self._confirm(f"Stop {_called(targets)}?", _listing(targets), stop)
+            app_of(self).opener.ask(spare, ask)
+
+    def offer_stop(self, heading: str, targets: Sequence[Run], more: str = "") -> None:
+        self._confirm(heading, listing(targets) + more, lambda: self._stop(targets))
+
+    def _stop(self, targets: Sequence[Run]) -> None:
+        report = f"Stopping {_called(targets)}; r resumes.\n{_equivalent('stop', targets)}"
+        self._do(lambda history: control.stop(history, targets), report)
 
     def action_resume(self) -> None:
         targets = [run for run in self.runs.targets if run.status not in ("done", "running")]
 
-        def resume(history: History) -> None:
-            liveness.reconcile(history)
-            edited_code.resume(history, targets)
-            control.ensure_worker(history)
+        def resume(version: edited_code.Version | None) -> None:
+            def work(history: History) -> None:
+                liveness.reconcile(history)
+                edited_code.resume(history, targets, version)
+                control.ensure_worker(history)
+
+            flags = [f"--{version}-code"] if version else []
+            equivalent = _equivalent("resume", targets, *flags, "--detach")
+            self._do(work, f"Queued {_called(targets)}.\n{equivalent}")
+
+        def choose(edits: list[edited_code.Edit]) -> None:
+            if not edits:
+                resume(None)
+            elif self.is_active:
+                picker = Picker(str(edits[0]), [(line, Text(line)) for line in _VERSIONS])
+                self.app.push_screen(picker, lambda key: resume(_VERSIONS[key]) if key else None)
 
         if targets:
-            equivalent = _equivalent("resume", targets, "--detach")
-            self._do(resume, f"Queued {_called(targets)}.\n{equivalent}")
+            app_of(self).opener.ask(lambda history: edited_code.edits(history, targets), choose)
         else:
             app_of(self).tell("Nothing here is waiting to be resumed.")
+
+    def action_finish(self) -> None:
+        chosen = self.runs.targets
+
+        def ask(targets: list[Run]) -> None:
+            def work(history: History) -> None:
+                control.finish(history, targets)
+                control.ensure_worker(history)
+
+            report = f"Finishing {_called(targets)}.\n{_equivalent('finish', targets, '--detach')}"
+            question = f"{listing(targets)}\n\nTraining ends for good, and waiting runs start."
+            if self.is_active:
+                heading = f"Finish {_called(targets)} with the best so far?"
+                self._confirm(heading, question, lambda: self._do(work, report))
+
+        app_of(self).opener.ask(lambda history: control.finishable(chosen), ask)
+
+    def action_front(self) -> None:
+        if targets := self.runs.targets:
+            report = f"First in the queue: {_called(targets)}.\n{_equivalent('front', targets)}"
+            self._do(lambda history: control.move_to_front(history, targets), report)
 
     def action_rename(self) -> None:
         if (run := self.one_run("rename")) is None:
@@ -146,16 +193,16 @@ class Managing(Screen[None]):
 
         def ask(doomed: list[Run]) -> None:
             def delete() -> None:
-                equivalent = command("rm", *(run.id for run in doomed[:_LISTED]))
+                equivalent = command("rm", *(run.id for run in doomed[:LISTED]))
                 report = (
-                    f"Deleted {_called(doomed)}.\n$ {equivalent}{' …' * (len(doomed) > _LISTED)}"
+                    f"Deleted {_called(doomed)}.\n$ {equivalent}{' …' * (len(doomed) > LISTED)}"
                 )
                 self._do(lambda history: control.remove(history, *doomed), report)
 
             made = len(doomed) - len(ids)
             also = f"This includes {plural(made, 'run')} made from your choice. " * (made > 0)
-            question = f"{_listing(doomed)}\n\n{also}Records and folders go for good."
+            question = f"{listing(doomed)}\n\n{also}Records and folders go for good."
             if doomed and self.is_active:
                 self._confirm(f"Delete {_called(doomed)}?", question, delete)
 
-        app_of(self).opener.ask(lambda history: runs.descendants(history, ids), ask)
+        app_of(self).opener.ask(lambda history: runs.with_dependents(history, ids), ask)

@@ -33,6 +33,8 @@ class Monitor(Managing):
         Binding("n", "new", "new", tooltip="Start a recipe or a stage"),
         Binding("z", "zoom", "zoom", tooltip="Give the pane the whole screen, or take it back"),
         Binding("c", "clone", "clone", tooltip="Start from a copy of the run's settings"),
+        Binding("C", "clone_all", show=False, tooltip="Clone the run with those made from it"),
+        Binding("W", "configure", show=False, tooltip="Choose GPUs, local workers, notification"),
         Binding("p", "preview", "preview", tooltip="Preview the noise before training"),
         Binding("l", "lexicon", "lexicon", tooltip="Browse the lexicon"),
         Binding("colon", "query", "query", tooltip="Ask the history in SQL"),
@@ -172,12 +174,25 @@ class Monitor(Managing):
         if run := self.one_run("clone"):
             self._open_form(lambda history: starting.clone_form(history, run))
 
+    def action_clone_all(self) -> None:
+        from workbench.tui import starting
+
+        if run := self.one_run("clone"):
+            self._open_form(lambda history: starting.clone_all_form(history, run))
+
+    def action_configure(self) -> None:
+        from workbench.tui.configuring import configure
+
+        configure(self)
+
     def _launched(self, launched: "Launched | None") -> None:
         if launched:
             self._awaited = None if self.runs.reveal(launched.row) else launched.row
             self.go_to(self.runs)
             app_of(self).tell(f"{launched.outcome}\n$ {launched.command}")
             app_of(self).poll()
+            if launched.superseded:
+                self.offer_stop("Stop the runs that this supersedes?", launched.superseded)
 
     def on_run_list_opened(self) -> None:
         from workbench.tui.details import DetailsScreen

@@ -7,6 +7,7 @@ from textual.binding import Binding, BindingType
 
 from workbench.history import runs
 from workbench.history.database import History
+from workbench.recipes.changes import require_consent
 from workbench.recipes.plan import Planned, Planner, submit
 from workbench.settings import convert, describe
 from workbench.stage import Stage
@@ -54,9 +55,11 @@ class StageForm(Form[Planned]):
         given, options = self._split(values)
         if options.name is not None:
             runs.check_name(options.name)
-        return Planner(history).add(
+        planned = Planner(history).add(
             self.stage, given, force=options.force, device=options.device, threads=options.threads
         )
+        require_consent(planned)
+        return planned
 
     def show_plan(self, plan: Planned | None) -> None:
         for name, field in describe(self.stage.settings).items():

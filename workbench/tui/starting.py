@@ -11,6 +11,7 @@ from workbench.history.model import Run
 from workbench.plugins import registry
 from workbench.recipes.parse import parameters
 from workbench.tui import completion
+from workbench.tui.clone_form import CloneForm
 from workbench.tui.dialogs import Picker
 from workbench.tui.form import Form
 from workbench.tui.recipe_form import RecipeForm
@@ -75,3 +76,9 @@ def clone_form(history: History, run: Run) -> MakeForm:
     stage = registry().stage(run.stage)
     values = asked_for(history, stage, run)
     return lambda: StageForm(stage, values, f"{stage.name} · a copy of {run.label}")
+
+
+def clone_all_form(history: History, run: Run) -> MakeForm:
+    stage = registry().stage(run.stage)
+    values = asked_for(history, stage, run)
+    return lambda: CloneForm(run, stage, values)

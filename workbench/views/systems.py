@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from workbench.errors import ConfigError, suggest
-from workbench.history import experiments, overview, runs
+from workbench.history import experiments, overview, runs, superseded
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.history.overview import Place, Score
@@ -66,10 +66,11 @@ def in_experiment(history: History, name: str) -> list[Candidate]:
 
 
 def below(history: History, asked: Sequence[Run]) -> list[Candidate]:
-    """These runs and all that were made from them, in the order asked for."""
+    """These runs and all that were made from them but the superseded, in the order asked for."""
     found: dict[int, tuple[Run, str]] = {}
+    families = superseded.current_descendants(history, asked)
     for origin in asked:
-        for run in runs.descendants(history, [origin.id]):
+        for run in families[origin.id]:
             found.setdefault(run.id, (run, run.name or origin.name or run.label))
     places = overview.places(history, found)
     return [Candidate(run, places.get(run.id), name) for run, name in found.values()]

@@ -16,7 +16,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pkgutil import resolve_name
 from typing import Any
 
-from workbench.errors import PluginError, WorkbenchError
+from workbench.errors import DeviceBusy, PluginError, WorkbenchError
 from workbench.files import members, remove_partials, remove_tree
 from workbench.history import code, events, queue
 from workbench.history.database import History
@@ -33,6 +33,9 @@ from workbench.workers.inputs import Inputs
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 BALLAST_BYTES = 1 << 18
 """Held from the start and given up at the end, so that a full disk has room for the cause."""
+MAX_COLLISIONS = 3
+"""How often a run is queued again because its GPU's memory ran out."""
+_QUEUED_AGAIN: dict[str, Any] = {"status": "queued", "finished": None}
 
 
 def claim(history: History, run: Run, slot: Slot) -> tuple[Run, int] | None:
@@ -45,7 +48,8 @@ def claim(history: History, run: Run, slot: Slot) -> tuple[Run, int] | None:
         return None
     try:
         if claimed := queue.claim(history, run, slot):
-            run.state_file("stop").unlink(missing_ok=True)
+            for request in ("stop", "requeue"):
+                run.state_file(request).unlink(missing_ok=True)
             events.begin(claimed)
             return claimed, lock
     except BaseException:
@@ -77,7 +81,9 @@ class Attempt:
             self._over.set()
             self.run.state_file("ballast").unlink(missing_ok=True)
             finished = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime())
-            self.log.add("columns", finished=finished, seconds_left=None, **ending)
+            if self.run.gives_way and ending["status"] != "done":
+                ending = _QUEUED_AGAIN
+            self.log.add("columns", **{"finished": finished, "seconds_left": None, **ending})
             self.log.sync()
         with self.history.patient(1), suppress(WorkbenchError):  # or whoever looks next does it
             events.ingest(self.history, self.run)
@@ -93,6 +99,13 @@ class Attempt:
             if self._orphaned:
                 return {"status": "lost", "cause": f"its worker vanished; go on with {resume}."}
             return {"status": "stopped"}
+        except DeviceBusy as error:
+            if self.context.stop_requested:
+                return {"status": "stopped"}
+            if self.run.collisions < MAX_COLLISIONS:
+                print("The GPU's memory ran out, so the run is queued again.", file=sys.stderr)
+                return _QUEUED_AGAIN | {"collisions": self.run.collisions + 1}
+            cause = f"after {MAX_COLLISIONS + 1} tries, {error}"
         except WorkbenchError as error:
             cause = str(error)
         except (Exception, SystemExit) as error:
@@ -187,7 +200,8 @@ class Attempt:
             self.context.finish_requested = self.run.finish_requested
             if not self.context.stop_requested:
                 self._orphaned = self.worker is not None and os.getppid() != self.worker
-                if self._orphaned or os.access(self.run.state_file("stop"), os.F_OK):
+                asked = self.run.gives_way or os.access(self.run.state_file("stop"), os.F_OK)
+                if self._orphaned or asked:
                     signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
     def _report(self) -> None:

@@ -1,17 +1,17 @@
-"""What people do to runs: start a worker for them, stop, remove, and free their space."""
+"""What people do to runs: start a worker for them, stop, finish, remove, and free their space."""
 
 import os
 import subprocess
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from workbench.errors import ConfigError
 from workbench.files import members, remove_tree
-from workbench.history import queue, runs
+from workbench.history import preferences, queue, runs
 from workbench.history.database import History
-from workbench.history.model import Run
+from workbench.history.model import ACTIVE, Run
+from workbench.plugins import registry
 from workbench.workers import liveness
 from workbench.workers.worker import has_work, presence_folder, python_module
 
@@ -30,7 +30,7 @@ def worker_is_alive(history: History) -> bool:
 
 def ensure_worker(history: History) -> None:
     """Start a detached worker if there is work and none is alive. It leaves when the work ends."""
-    if worker_is_alive(history) or not has_work(history):
+    if not preferences.works_locally(history) or worker_is_alive(history) or not has_work(history):
         return
     folder = presence_folder(history)
     folder.mkdir(parents=True, exist_ok=True)
@@ -50,18 +50,53 @@ def ensure_worker(history: History) -> None:
 
 
 def stop(history: History, targets: Sequence[Run]) -> None:
-    """Take queued runs off the queue, and ask running ones to save and stop.
-
-    The request is a file that the run watches, so it reaches any host and signals no process.
-    """
+    """Take queued runs off the queue, and ask running ones to save and stop."""
     with history.writing():
         for run in runs.by_ids(history, (target.id for target in targets)):
-            if run.status == "running":
-                with suppress(FileNotFoundError):
-                    run.state_file("stop").touch()
-            elif run.status == "queued":
+            if run.status in ACTIVE:
+                run.request("stop")
+                run.state_file("finish").unlink(missing_ok=True)
+            if run.status == "queued":
                 queue.interrupt(history, run, "stopped", None)
         queue.settle(history)
+
+
+def _cannot_finish(run: Run) -> str | None:
+    stage = registry().stages.get(run.stage)
+    if run.status == "done":
+        return f"{run.label} is done already."
+    if not (stage and stage.finishes_early):
+        return f"{run.stage} has no result before its end; let it run, or stop it."
+    if run.status != "running" and not run.has_checkpoint:
+        return f"{run.label} has saved nothing yet; let it run first."
+    return None
+
+
+def finishable(targets: Sequence[Run]) -> list[Run]:
+    """Those that can end now with their best so far. It is an error if none can."""
+    if able := [run for run in targets if not _cannot_finish(run)]:
+        return able
+    if len(targets) == 1:
+        raise ConfigError(_cannot_finish(targets[0]))
+    raise ConfigError("none of these runs is training or has a checkpoint to finish from.")
+
+
+def finish(history: History, targets: Sequence[Run]) -> None:
+    """Ask runs to wrap up. One that is not running goes first in the queue, to do only that."""
+    with history.writing():
+        able = finishable(runs.by_ids(history, (target.id for target in targets)))
+        for run in able:
+            run.request("finish")
+        queue.requeue(history, (run.id for run in able))
+        queue.move_to_front(history, (run.id for run in able))
+
+
+def move_to_front(history: History, targets: Sequence[Run]) -> list[Run]:
+    """Returns those of the runs that are queued. It is an error if none is."""
+    if not (queued := [run for run in targets if run.status == "queued"]):
+        raise ConfigError("only a queued run can move to the front; resume a stopped one first.")
+    queue.move_to_front(history, (run.id for run in queued))
+    return queued
 
 
 def remove(history: History, *targets: Run) -> None:
@@ -75,7 +110,8 @@ def remove(history: History, *targets: Run) -> None:
             if readers := runs.dependents(history, run):
                 listed = ", ".join(f"{reader.id} ({reader.label})" for reader in readers[:5])
                 more = f" and {len(readers) - 5} more" if len(readers) > 5 else ""
-                raise ConfigError(f"{run.label} is an input of {listed}{more}; remove those too.")
+                remedy = "remove those too, as --cascade does"
+                raise ConfigError(f"{run.label} is an input of {listed}{more}; {remedy}.")
             runs.delete(history, run)
     for folder in folders:
         remove_tree(folder)

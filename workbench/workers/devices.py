@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -97,9 +97,18 @@ def cores() -> int:
 
 
 class Machine:
-    """What is free here at one moment, given the workspace's running runs."""
+    """What is free here at one moment, given the workspace's running runs.
 
-    def __init__(self, running: Sequence[Run], cards: Sequence[Gpu], cores: int) -> None:
+    A GPU that is not `allowed` counts as busy: runs wait for it, and never fall back to the CPU.
+    """
+
+    def __init__(
+        self,
+        running: Sequence[Run],
+        cards: Sequence[Gpu],
+        cores: int,
+        allowed: Container[int] | None = None,
+    ) -> None:
         self.host = this_host()
         affinity = str(sorted(os.sched_getaffinity(0)))
         self.core_set = hashlib.sha256(affinity.encode()).hexdigest()[:8]
@@ -108,7 +117,8 @@ class Machine:
         here = [run for run in running if run.host == self.host]
         self.free_cores = cores - sum(r.threads or 0 for r in here if r.core_set == self.core_set)
         taken = {uuid for run in here if run.gpu for uuid in run.gpu.split(",")}
-        self.free_gpus = [card for card in cards if card.is_free and card.uuid not in taken]
+        self._ours = [card for card in cards if allowed is None or card.index in allowed]
+        self.free_gpus = [card for card in self._ours if card.is_free and card.uuid not in taken]
         self._beside_gpu = max(1, min(THREADS_BESIDE_GPU, cores // (len(cards) + 1)))
 
     def can_ever_run(self, run: Run) -> bool:
@@ -130,7 +140,8 @@ class Machine:
             threads = max(1, min(threads, self.free_cores - self._beside_gpu * len(self.free_gpus)))
         threads = max(threads, count)
         if on_gpu and len(self.free_gpus) < count:
-            self.free_gpus.clear()  # or later runs would take each card as it comes free
+            if count <= len(self._ours):
+                self.free_gpus.clear()  # or later runs would take each card as it comes free
             return None
         if wait_for_cores and self.free_cores < min(threads, self.cores):
             return None

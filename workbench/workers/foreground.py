@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from typing import TextIO
 
 from workbench.errors import ConfigError, WorkbenchError
-from workbench.history import runs
 from workbench.history.database import History
 from workbench.history.model import Run
-from workbench.workers import attempt, devices
+from workbench.workers import allowance, attempt, devices
 
 
 class NotYet(WorkbenchError):
@@ -30,7 +29,7 @@ def claim_here(
         run = submit()
         if run.status != "queued":
             return run, None
-        machine = devices.Machine(runs.with_status(history, "running"), cards, devices.cores())
+        machine = allowance.machine(history, cards, devices.cores())
         if not machine.can_ever_run(run):
             raise ConfigError(
                 f"it needs {run.wanted_devices} GPU(s), and {len(cards)} can be seen here; "

@@ -71,12 +71,16 @@ def conclude(history: History, run: Run, cause: str, status: str = "lost") -> No
     """Record the last words of a process that is gone; if it had none, record the cause."""
     events.ingest(history, run)
     with history.writing():
-        queue.interrupt(history, run, status, cause)
+        if run.gives_way:
+            queue.put_back(history, run)
+        else:
+            queue.interrupt(history, run, status, cause)
         queue.settle(history)
 
 
-def reconcile(history: History) -> None:
-    """Mark as lost the runs whose process has vanished. Under a lock, leave it for next time."""
+def reconcile(history: History) -> list[Run]:
+    """Conclude and return the runs whose process has vanished. Under a lock, wait for next time."""
+    gone = []
     with history.patient(0.3), suppress(Unavailable, PermissionError):
         for run in runs.with_status(history, "running"):
             if not is_alive(run):
@@ -84,3 +88,5 @@ def reconcile(history: History) -> None:
                 conclude(
                     history, run, f"its process {how}; go on with `workbench resume {run.id}`."
                 )
+                gone.append(run)
+    return gone

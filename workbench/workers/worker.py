@@ -12,7 +12,7 @@ from pathlib import Path
 from workbench.history import queue, runs
 from workbench.history.database import History, Unavailable
 from workbench.history.model import Run
-from workbench.workers import attempt, devices, liveness
+from workbench.workers import allowance, announcing, attempt, devices, liveness
 
 
 def presence_folder(history: History) -> Path:
@@ -26,7 +26,7 @@ def presence_folder(history: History) -> Path:
 def has_work(history: History) -> bool:
     """Whether anything in the queue can run on this host, now or when a running run ends."""
     if not queue.has(history, "queued"):
-        return False
+        return any(run.gives_way for run in runs.with_status(history, "running"))
     if queue.has(history, "running"):
         return True
     machine = devices.Machine([], devices.gpus(), devices.cores())
@@ -71,6 +71,8 @@ class Worker:
         self.cores = cores or devices.cores()
         self.children: list[Child] = []
         self.leaving = False
+        self._preempted = False
+        self._unannounced: list[Run] = []
         self._presence = presence_folder(history) / f"{os.getpid()}.lock"
 
     def serve(self, drain: bool) -> None:
@@ -98,8 +100,16 @@ class Worker:
         return lock
 
     def _leave(self, number: int, frame: object) -> None:
+        """On SIGTERM, as from a scheduler, the runs go back to the queue; else they stop."""
         self.leaving = True
+        self._preempted |= number == signal.SIGTERM
+        self._give_way()  # at once, since the runs may have had the signal too
         self._withdraw()
+
+    def _give_way(self) -> None:
+        for child in self.children if self._preempted else ():
+            with suppress(OSError):
+                child.run.request("requeue")
 
     def _withdraw(self) -> None:
         for path in (self._presence, self._presence.with_suffix(".beat")):
@@ -116,6 +126,7 @@ class Worker:
         try:
             with self.history.patient(1):
                 if self.leaving:
+                    self._give_way()
                     for child in self.children:
                         if not child.has_ended():
                             os.kill(child.process.pid, signal.SIGTERM)
@@ -123,19 +134,22 @@ class Worker:
                     liveness.conclude(self.history, child.run, *child.ending())
                     self.children.remove(child)
                     os.close(child.lock)
+                    self._unannounced.append(child.run)
                     for run in runs.by_ids(self.history, [child.run.id]):
                         _say(run, run.status)
+                self._unannounced += liveness.reconcile(self.history)
+                announcing.announce(self.history, self._unannounced)
+                self._unannounced.clear()
                 if self.leaving:
                     return bool(self.children)
-                liveness.reconcile(self.history)
-                while self._start_one():
+                while not self.leaving and self._start_one():
                     pass
                 return bool(self.children) or has_work(self.history)
         except Unavailable:
             return not self.leaving or not all(child.has_ended() for child in self.children)
 
     def _choices(self, cards: list[devices.Gpu]) -> list[tuple[Run, queue.Slot]]:
-        machine = devices.Machine(runs.with_status(self.history, "running"), cards, self.cores)
+        machine = allowance.machine(self.history, cards, self.cores)
         ready = list(filter(machine.can_ever_run, queue.ready(self.history)))
         rivals = sum(not machine.wants_gpu(run) for run in ready)
         chosen = []

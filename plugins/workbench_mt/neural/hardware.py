@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from workbench.errors import WorkbenchError
+from workbench.errors import DeviceBusy, WorkbenchError
 from workbench.stage import Context, Finding
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -35,9 +35,11 @@ def in_precision(device: torch.device, precision: str) -> torch.autocast:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # On a CPU, torch reports a failed allocation as a plain RuntimeError.
+    # On a CPU, or on a GPU too full to start CUDA, torch raises no error of a special type.
     is_typed = isinstance(error, MemoryError | torch.OutOfMemoryError)
-    return is_typed or "can't allocate memory" in str(error)
+    return is_typed or any(
+        sign in str(error) for sign in ("can't allocate memory", "out of memory")
+    )
 
 
 def tune_process() -> None:
@@ -60,7 +62,8 @@ def computing(context: Context, remedy: str) -> Iterator[torch.device]:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        raise WorkbenchError(
+        # The card was idle when it was claimed, so somebody else may have come since.
+        raise (DeviceBusy if context.device == "cuda" else WorkbenchError)(
             f"out of memory on {context.device}; free some and resume the run, or {remedy}."
         ) from error
     finally:

@@ -1,0 +1,34 @@
+"""The words for what a plan comes to, and for the runs that it touches."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from workbench.history.model import Run
+from workbench.views.text import one_line, plural
+
+if TYPE_CHECKING:
+    from workbench.recipes.experiment import Plan
+
+ACTIONS = {"new": "new", "reuse": "reused", "resume": "resumed", "wait": "already queued"}
+LISTED = 8
+
+
+def headline(plan: "Plan") -> str:
+    """Such as `5 runs: 2 new, 3 reused`."""
+    counts = Counter[str]({p.source.digest: p.action for _, p in plan.steps}.values())
+    tally = ", ".join(f"{counts[key]} {word}" for key, word in ACTIONS.items() if counts[key])
+    return f"{plural(counts.total(), 'run')}: {tally}"
+
+
+def listing(targets: Sequence[Run]) -> str:
+    lines = [one_line(f"  {run.label} (#{run.id}, {run.status})") for run in targets[:LISTED]]
+    more = len(targets) - LISTED
+    return "\n".join(lines + [f"  and {more:,} more"] * (more > 0))
+
+
+def warnings(run: Run) -> list[str]:
+    """What nobody should miss about a finished run: its own warnings, and any caveat."""
+    own = run.results.get("warnings") or []
+    found = [*(own if isinstance(own, list) else [own]), *filter(None, [run.caveat])]
+    return [one_line(f"Warning: {run.label}: {text}") for text in found if run.status == "done"]
