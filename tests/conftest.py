@@ -1,10 +1,14 @@
 import os
+import runpy
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from driving import Workspace
 from workbench.plugins import registry
+from workbench.workers import devices
 
 ROOT = Path(__file__).parent.parent
 
@@ -40,4 +44,16 @@ def workspace(tmp_path, monkeypatch):
     registry.cache_clear()
     yield made
     made.kill_all()
+    sys.modules.pop("toy", None)  # which reads the environment as it loads
     registry.cache_clear()
+
+
+@pytest.fixture
+def two_gpus(workspace, monkeypatch):
+    """Made-up cards, which the toy plugin's `walk` then asks for."""
+    folder = ROOT / "tests" / "made_up_gpus"
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("TOY_GPUS", "")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    library = SimpleNamespace(**runpy.run_path(str(folder / "pynvml.py")))
+    monkeypatch.setattr(devices, "_nvml", lambda: library)

@@ -13,6 +13,8 @@ from pathlib import Path
 
 import psutil
 
+from workbench.history.database import History
+
 PROGRAM = [sys.executable, "-P", "-m", "workbench"]
 
 
@@ -76,6 +78,21 @@ class Workspace:
             return shown["status"] == status and holds and shown
 
         return wait_until(reached)
+
+    def rows(self, sql):
+        """Read without starting a program, which is quick enough to poll."""
+        with History(self.path) as history:
+            return history.read(sql)
+
+    def states(self):
+        return [status for (status,) in self.rows("SELECT status FROM runs ORDER BY id")]
+
+    def reaches(self, states):
+        wait_until(lambda: self.states() == states.split())
+
+    def has_walked(self, run_id, step):
+        reached = f"SELECT 1 FROM metrics WHERE run_id = {run_id} AND step = {step}"
+        wait_until(lambda: self.rows(reached))
 
     def processes(self):
         """The workers and runs of this workspace."""

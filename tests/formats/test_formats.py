@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from workbench.history.database import FORMAT, History
+
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
 
@@ -30,6 +32,16 @@ def test_the_history_and_its_records_open_whole(stored):
     bleu = stored.json("show", "score/xlm")["results"]["bleu"]
     assert f"{bleu:.2f}" in stored.call("compare", "score/xlm", "score/mass+sub").stdout
     assert "[MASK]" in stored.call("samples", "pretrain/mass+sub").stdout
+
+
+def test_the_database_is_migrated_to_the_schema_of_a_new_one(stored, tmp_path):
+    schema = "SELECT name, sql FROM sqlite_master ORDER BY name"
+    with History(tmp_path) as new, new.writing(create=True) as db:
+        assert stored.rows(schema) == db.execute(schema).fetchall()
+    assert stored.rows("PRAGMA user_version") == [(FORMAT,)]
+    assert stored.rows("PRAGMA integrity_check") == [("ok",)]
+    manual = (Path(__file__).parents[2] / "docs" / "history.md").read_text(encoding="utf-8")
+    assert f"`PRAGMA user_version`, which is {FORMAT}." in manual
 
 
 def test_stored_models_give_what_they_gave(stored):

@@ -32,7 +32,7 @@ def shout(settings, context):
         output.flush()
         time.sleep(settings.pause)
         output.write(text[len(text) // 2 :])
-    return {"characters": len(text)}
+    return {"characters": len(text), **({} if text else {"warnings": ["there was no text."]})}
 
 
 @dataclass(frozen=True, kw_only=True)
