@@ -64,6 +64,13 @@ def init(workspace, *arguments):
         ("all.tsv:fr,en: other.tsv:en,fr", "--data all.tsv", "all.tsv|||"),
         ("train.txt:en,fr: val.txt:fr,en:", "", "train.txt|val.txt||"),
         ("a.en-fr.tsv.gz:en,fr a.de-en.tsv:de,en", "--languages fr en", "a.en-fr.tsv.gz|||"),
+        (
+            "French.txt:fr English.txt:en x/kept.tsv:fr,en x/Web:fr y/Books:en train.en train.fr",
+            "--languages fr en --train French.txt English.txt --test x/kept.tsv "
+            "--mono x/Web y/Books",
+            "French.txt English.txt||kept.tsv|Web Books",
+        ),
+        ("x/all:fr,en x/a.en", "--languages fr en --train x/all --mono x/a.en", "all|||a.en"),
     ],
 )
 def test_files_get_their_parts_and_languages(workspace, layout, arguments, expected):
@@ -109,6 +116,10 @@ def test_with_no_text_yet_it_says_where_the_recipe_expects_it(workspace, capsys)
         ("train.en train.fr", "--like postr", "did you mean 'poster'"),
         ("text/train.en text/train.fr", "text", "give --data text"),
         ("train.en-fr.tsv:en,fr test.tsv:fr,en", "--languages fr en", "names its columns"),
+        ("A:en B:fr", "--data A B", "name your text with --train"),
+        ("A:en B:fr", "--train A B", "needs --train and --languages"),
+        ("A:en B:fr C:fr", "--languages en fr --train A B --mono C", "files named like news.fr"),
+        ("Anglais:en B:fr", "--languages en fr --train Anglai B", "did you mean 'Anglais'"),
     ],
 )
 def test_doubt_is_named_and_nothing_is_written(workspace, layout, arguments, message):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 RECIPES = Path(__file__).parent
 _USUAL_LANGUAGES = ("ug", "zh")
 _MOST_UNUSED = 10
+_SIDES = "a file for each language, or one with both (default: found by their names)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +74,10 @@ class InitSettings:
         help="the source and target language (default: as the files are named)",
         metavar="LANGUAGE",
     )
+    train: tuple[str, ...] = setting((), help=f"training text: {_SIDES}", metavar="FILE")
+    valid: tuple[str, ...] = setting((), help="with train: validation text", metavar="FILE")
+    test: tuple[str, ...] = setting((), help="with train: test text", metavar="FILE")
+    mono: tuple[str, ...] = setting((), help="with train: untranslated text", metavar="FILE")
     like: str | None = setting(
         None, help="the built-in recipe whose steps to copy", metavar="RECIPE"
     )
@@ -80,18 +85,15 @@ class InitSettings:
 
 def init(settings: InitSettings, host: Host) -> int:
     from workbench_mt.starting.adapting import adapt
-    from workbench_mt.starting.finding import find_files
 
     path, like = Path(settings.recipe), _built_in(settings.like)
     if path.is_dir():
         raise ConfigError(f"{path} is a folder; if it holds your text, give --data {path}.")
+    if path.exists() and path.suffix != ".toml":
+        raise ConfigError(f"{path} is where the recipe would go; name your text with --train.")
     if path.exists():
         raise ConfigError(f"{path} exists; delete it, or name another: workbench init NEW.toml")
-    data = Path(settings.data or "data").expanduser()
-    searched = data if settings.data or data.exists() else Path()
-    found = find_files(searched, settings.languages)
-    if found:
-        data = searched if searched.is_dir() else searched.parent
+    data, found = _text(settings)
     languages = found.languages if found else settings.languages or _USUAL_LANGUAGES
     text = adapt(like, str(data), languages, found)
     with path.open("x", encoding="utf-8") as file:
@@ -99,19 +101,39 @@ def init(settings: InitSettings, host: Host) -> int:
 
     source, target = languages
     if found:
-        print(f"Wrote {path}, to translate {source} into {target} with the text in {data}/:")
+        place = "this folder" if data == Path() else data
+        print(f"Wrote {path}, to translate {source} into {target} with the text in {place}:")
         print(_listing(found))
         if not settings.languages:
             print(f"For the other direction, delete it and add --languages {target} {source}.")
     else:
         print(
-            f"Wrote {path}, but found no parallel text in {searched.absolute()}.\n"
+            f"Wrote {path}, but found no parallel text.\n"
             f"It expects {data}/train.{source} and {data}/train.{target}, and likewise valid, test "
-            f"and mono.\nFor other files, delete it and run: {_program()} init --data PATH"
+            f"and mono.\nFor other files, delete it and name them: {_program()} init "
+            f"--languages {source} {target} --train FILE FILE"
         )
     command = f"{_program()} run {shlex.quote(str(path))}"
     print(f"\n  {command} --dry-run    checks it\n  {command}              runs it")
     return 0
+
+
+def _text(settings: InitSettings) -> tuple[Path, "Found | None"]:
+    """The folder where the text is or should be, and its files."""
+    from workbench_mt.starting.finding import PARALLEL, find_files
+    from workbench_mt.starting.naming import named_files
+
+    if given := {part: paths for part in (*PARALLEL, "mono") if (paths := getattr(settings, part))}:
+        if settings.data:
+            raise ConfigError(
+                f"--data finds files, and --{next(iter(given))} names them; drop one."
+            )
+        return named_files(given, settings.languages)
+    data = Path(settings.data or "data").expanduser()
+    searched = data if settings.data or data.exists() else Path()
+    if found := find_files(searched, settings.languages):
+        return searched if searched.is_dir() else searched.parent, found
+    return data, None
 
 
 def _built_in(name: str | None) -> Path:
