@@ -1,20 +1,17 @@
 """The manual's examples are run, and its generated page and its links are current."""
 
+import doctest
+import os
 import re
 import runpy
-import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from miniature import write_texts
-
-ROOT = Path(__file__).parents[2]
-DOCS = ROOT / "docs"
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+from pages import DOCS, ROOT, examples
 
 
 def test_the_reference_is_current():
@@ -54,20 +51,20 @@ def test_the_example_plugin_works(workspace, tmp_path, monkeypatch):
     assert workspace.call("head", "--text", text, "--lines", 2, "--output", "-").stdout == "a\nb\n"
 
 
-@pytest.mark.timeout(1800)
-def test_the_demo_learns_is_reused_and_answers_the_manuals_questions(workspace):
-    first = workspace.call("demo")
-    assert "synthetic" in first.stdout and "reranked" in first.stdout
-    for system in ("none", "xlm", "xlm+sub", "mass", "mass+sub"):
-        assert re.search(rf"^\W*{re.escape(system)} ", first.stdout, re.MULTILINE)
+@pytest.mark.long
+def test_the_tutorial_runs_and_then_the_examples_in_python(workspace, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    [recipe] = examples("tutorial.md", "toml")
+    workspace.write("quick.toml", recipe)
+    subprocess.run(
+        ["bash", "-euxo", "pipefail", "-c", "".join(examples("tutorial.md", "sh"))], check=True
+    )
     scores = [run["results"]["bleu"] for run in workspace.json("runs", "--stage", "score")]
-    assert min(scores) > 30 and len(set(scores)) > 1
+    assert len(scores) == 2 and min(scores) > 5
+    assert len((workspace.path / "new.zh").read_text("utf-8").splitlines()) == 3
 
-    made = workspace.json("runs")
-    assert workspace.call("demo").stdout == first.stdout
-    assert workspace.json("runs") == made
-
-    for line in "".join(examples("history.md", "sh")).splitlines():
-        assert "demo/finetune/xlm" in workspace.call(*shlex.split(line)[1:]).stdout
-    for sql in examples("history.md", "sql"):
-        assert workspace.json("query", sql)
+    page = doctest.DocTestParser().get_doctest(
+        "\n".join(examples("python.md", "pycon")), {}, "python.md", None, 0
+    )
+    outcome = doctest.DocTestRunner().run(page)
+    assert outcome.attempted and not outcome.failed
