@@ -17,6 +17,7 @@ SECTIONS = {
     "Log": "log_pane:LogPane",
     "Forms": "stage_form:StageForm recipe_form:RecipeForm fields:FieldLine",
     "Preview": "preview:PreviewScreen",
+    "Translating a sentence": "responses:ResponsesScreen",
     "Sentences": "sentences:SentencesScreen",
     "Tables and queries": "tables:TablesScreen query:Statement details:DetailsScreen",
 }

@@ -7,10 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
 from workbench.cli.commands import StageOptions
+from workbench.cli.piping import standard_input
 from workbench.cli.printing import console, print_json, print_run, say
 from workbench.cli.reading import opened
 from workbench.errors import ConfigError, WorkbenchError
@@ -76,9 +78,7 @@ def conclude_experiment(
     if as_json:
         print_json(experiment_object(history, experiment))
     elif detach:
-        local = preferences.works_locally(history)
-        where = "It runs in the background" if local else "It waits for a `workbench worker`"
-        say(f"{where}. `workbench` or `workbench runs` shows how far it is.")
+        say_where(history)
     else:
         from workbench.views.comparison import experiment_scores
 
@@ -86,6 +86,12 @@ def conclude_experiment(
             console().print(table)
     if not detach:
         require_done(members)
+
+
+def say_where(history: History) -> None:
+    local = preferences.works_locally(history)
+    where = "It runs in the background" if local else "It waits for a `workbench worker`"
+    say(f"{where}. `workbench` or `workbench runs` shows how far it is.")
 
 
 def experiment_object(history: History, experiment: Experiment) -> dict[str, Any]:
@@ -96,9 +102,15 @@ def experiment_object(history: History, experiment: Experiment) -> dict[str, Any
 def run_stage(stage: Stage, given: Mapping[str, Any], options: StageOptions, host: Host) -> int:
     if options.name is not None:
         runs.check_name(options.name)
-    with opened(host) as history:
+    with opened(host) as history, standard_input(history, stage, given) as saved:
+        if saved and stage.respond and not (options.output or options.json or options.detach):
+            options = replace(options, output="-")
         planned = Planner(history).add(
-            stage, given, force=options.force, device=options.device, threads=options.threads
+            stage,
+            {**given, **saved},
+            force=options.force,
+            device=options.device,
+            threads=options.threads,
         )
         _check_output(history, planned, options)
         require_consent(planned)
@@ -120,6 +132,9 @@ def run_stage(stage: Stage, given: Mapping[str, Any], options: StageOptions, hos
             _copy_out(run, options.output)
         if options.json or (options.output != "-" and (options.detach or run.status == "done")):
             print_run(history, run, as_json=options.json, brief=True)
+        else:
+            for line in warnings(run):
+                say(line)
         if not options.detach:
             require_done([run])
     return 0

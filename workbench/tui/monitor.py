@@ -37,6 +37,7 @@ class Monitor(Managing):
         Binding("W", "configure", show=False, tooltip="Choose GPUs, local workers, notification"),
         Binding("p", "preview", "preview", tooltip="Preview the noise before training"),
         Binding("l", "lexicon", "lexicon", tooltip="Browse the lexicon"),
+        Binding("i", "respond", "translate", tooltip="Type a sentence for the models to translate"),
         Binding("colon", "query", "query", tooltip="Ask the history in SQL"),
         Binding("a", "app.script", show=False, tooltip="Switch between Latin and Arabic script"),
         Binding("tab", "turn(1)", show=False, tooltip="Go to the next pane; 1 to 5 choose one"),
@@ -205,6 +206,12 @@ class Monitor(Managing):
 
         ids = self.runs.selection.ids
         self._open(lambda history: preview_near(history, ids))
+
+    def action_respond(self) -> None:
+        from workbench.tui.responses import responses_near
+
+        ids = self.runs.selection.ids
+        self._open(lambda history: responses_near(history, ids))
 
     def action_lexicon(self) -> None:
         from workbench.tui.tables import lexicon_near

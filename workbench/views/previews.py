@@ -1,6 +1,7 @@
 """Samples made before any training, by a stage's own code in a process of its own.
 
 Run as a module with a workspace, this is that process: it answers each line of JSON with one.
+It also gives the responses to typed lines, and whatever it has loaded stays loaded.
 """
 
 import json
@@ -21,10 +22,11 @@ from workbench.history import overview, runs
 from workbench.history.database import History
 from workbench.plugins import registry
 from workbench.recipes.plan import Planner
-from workbench.records import Samples
+from workbench.records import Samples, Token
 from workbench.settings import describe
 from workbench.views import lineage
 from workbench.views.command_lines import asked_for
+from workbench.views.responses import Responder, respond
 from workbench.views.samples import Fed
 from workbench.workers.devices import THREAD_VARIABLES
 from workbench.workers.worker import python_module
@@ -105,6 +107,14 @@ class Previewer:
         self._turn = threading.Lock()
 
     def preview(self, trials: Sequence[Trial], seed: int, text: str | None) -> list[Fed]:
+        answer = self._ask("preview", trials, seed, text)
+        return [Fed(name, records.decode(Samples, made), *rest) for name, made, *rest in answer]
+
+    def respond(self, responders: Sequence[Responder], text: str) -> list[Token | str]:
+        answer = self._ask("respond", responders, text)
+        return [found if isinstance(found, str) else Token(*found) for found in answer]
+
+    def _ask(self, *request: object) -> list[Any]:
         with self._turn:
             if self._process is None or self._process.poll() is not None:
                 self._process = subprocess.Popen(
@@ -117,7 +127,7 @@ class Previewer:
             process, line = self._process, b""
             assert process.stdin and process.stdout
             with suppress(BrokenPipeError):
-                process.stdin.write(json.dumps([trials, seed, text]).encode() + b"\n")
+                process.stdin.write(json.dumps(request).encode() + b"\n")
                 process.stdin.flush()
                 line = process.stdout.readline()
             if not line:
@@ -125,7 +135,7 @@ class Previewer:
         answer = json.loads(line)
         if isinstance(answer, str):
             raise WorkbenchError(answer)
-        return [Fed(name, records.decode(Samples, made), *rest) for name, made, *rest in answer]
+        return answer
 
     def close(self) -> None:
         if self._process:
@@ -137,14 +147,18 @@ def _serve(workspace: Path) -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a stage prints is no answer
     for line in sys.stdin:
-        trials, seed, text = json.loads(line)
+        wish, asked, *rest = json.loads(line)
         try:
             with History(workspace, patience=5) as history:
-                answer: object = preview(history, [Trial(*trial) for trial in trials], seed, text)
+                if wish == "respond":
+                    answer: object = respond(history, [Responder(*each) for each in asked], *rest)
+                else:
+                    answer = preview(history, [Trial(*each) for each in asked], *rest)
         except (WorkbenchError, OSError) as error:
             answer = str(error)
         except Exception as error:
-            answer = f"{error!r} in the preview; `workbench samples RUN --seed 1` shows where."
+            command = f"{asked[0][0]} --input -" if wish == "respond" else "samples RUN --seed 1"
+            answer = f"{error!r} in the preview; `workbench {command}` shows where."
         print(json.dumps(answer, default=vars), file=answers, flush=True)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbench.errors import ConfigError
 from workbench.files import members, remove_tree
-from workbench.history import preferences, queue, runs
+from workbench.history import piped, preferences, queue, runs
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, Run
 from workbench.plugins import registry
@@ -101,7 +101,8 @@ def move_to_front(history: History, targets: Sequence[Run]) -> list[Run]:
 
 def remove(history: History, *targets: Run) -> None:
     """Delete the records and folders of all of these runs, or of none."""
-    folders = []
+    folders: list[Path] = []
+    files: list[Path] = []
     with history.writing():
         for run in reversed(runs.by_ids(history, (target.id for target in targets))):
             folders.append(_own_folder(run))
@@ -112,7 +113,9 @@ def remove(history: History, *targets: Run) -> None:
                 more = f" and {len(readers) - 5} more" if len(readers) > 5 else ""
                 remedy = "remove those too, as --cascade does"
                 raise ConfigError(f"{run.label} is an input of {listed}{more}; {remedy}.")
+            files += [history.workspace / i.path for i in runs.inputs(history, run) if i.path]
             runs.delete(history, run)
+    piped.release(history, files)
     for folder in folders:
         remove_tree(folder)
 
