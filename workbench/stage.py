@@ -82,7 +82,10 @@ class Stage:
     A required choice that is left blank is previewed once for each of its values.
     """
     respond: str | None = None
-    """`function(settings, text) -> Token`: its output for one typed line, with no run recorded."""
+    """`function(settings, text) -> Token`: its output for one typed line, with no run recorded.
+
+    Such a stage also prints its main file when it is given `-`, standard input, for a file.
+    """
 
 
 class Host(Protocol):
@@ -109,10 +112,10 @@ class Command:
     positional: tuple[str, ...] = ()
     """The settings that are typed without a flag."""
     adds_runs: bool = False
-    """`run` is instead `function(settings, runs) -> Addition`, and the TUI has a form for it.
+    """`run` is instead `function(settings, runs, named) -> Addition`, and the TUI has a form.
 
-    The settings are an `AdditionSettings`, and `runs` are the `Source`s of the runs that those
-    name and of all that were made from them, oldest first.
+    The settings are an `AdditionSettings`. `named` are the `Source`s of the runs that those name
+    one by one. `runs` has these, all made from them, and the experiments' runs, oldest first.
     """
 
 
@@ -129,12 +132,12 @@ class Request:
 
     stage: str
     values: Mapping[str, Any]
-    """An input is a path, a `Source` or an earlier `Request`, or a list of them."""
+    """An input is a path, a `Source` or an earlier `Request`, or a list of several."""
     beside: Source
-    step: str | None = None
-    """What its step is called, if not as that of `beside`."""
-    reported: bool = False
-    """Its results are printed at the end."""
+    suffix: str = ""
+    """Its step is called as that of `beside`, followed by this."""
+    reported: tuple[str, ...] = ()
+    """The keys of those of its results that are printed at the end."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 from workbench.stage import Plugin
 from workbench_mt.corpus import stages as corpus
 from workbench_mt.evaluate import stages as evaluate
+from workbench_mt.evaluate.new_sets import EVALUATE
 from workbench_mt.fairseq_engine import commands as fairseq
 from workbench_mt.lexicon import stages as lexicon
 from workbench_mt.neural import stages as neural
@@ -19,7 +20,7 @@ PLUGIN = Plugin(
         for package in (corpus, lexicon, neural, evaluate, probe, ngram, rerank)
         for stage in package.STAGES
     ),
-    commands=(*COMMANDS, *fairseq.COMMANDS),
+    commands=(*COMMANDS, EVALUATE, *fairseq.COMMANDS),
     recipes={name: Path(RECIPES, f"{name}.toml") for name in ("cpu", "paper", "poster")},
     checks=(
         "workbench_mt.neural.hardware:examine",

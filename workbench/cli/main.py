@@ -46,6 +46,10 @@ class CommandLine:
                 )
             command = plugins.commands[name]
         parser = Parser(name, command.help, describe(command.settings).values(), command.positional)
+        if command.adds_runs:
+            from workbench.cli.adding import add_runs
+
+            return add_runs(command, parser.read(words), self)
         settings = command.settings(**convert(command.settings, parser.read(words)))
         return resolve_name(command.run)(settings, self) or 0
 

@@ -1,6 +1,7 @@
 """Experiments: the revisions of a recipe, and the runs that each is made of."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from workbench.errors import ConfigError, suggest
@@ -35,11 +36,11 @@ def get(history: History, name: str) -> Experiment:
 def members(history: History, experiment: Experiment) -> list[Member]:
     """In the recipe's order, inputs first."""
     rows = history.read(
-        "SELECT run_id, step, label, coordinates FROM members WHERE experiment_id = ? "
+        "SELECT run_id, step, label, coordinates, beside FROM members WHERE experiment_id = ? "
         "ORDER BY rowid",
         [experiment.id],
     )
-    return [Member(run_id, step, label, json.loads(place)) for run_id, step, label, place in rows]
+    return [Member(run, step, label, json.loads(at), by) for run, step, label, at, by in rows]
 
 
 def runs_of(history: History, experiment: Experiment) -> list[Run]:
@@ -72,12 +73,35 @@ def mark_announced(history: History, experiment: Experiment, state: str) -> bool
         return changed.rowcount > 0
 
 
+def additions(history: History, name: str) -> list[Member]:
+    """The members that commands have added to the last revision, if there is one."""
+    last = find(history, name)
+    return [member for member in (members(history, last) if last else ()) if member.beside]
+
+
+def _with_additions(
+    own: list[Member], earlier: list[Member], new: Sequence[Member]
+) -> list[Member]:
+    """Earlier additions follow the runs that they stand beside. A label has only one holder."""
+    places = defaultdict(list)
+    for member in own:
+        places[member.run_id].append(member)
+    kept = [at.companion(m.run_id, m.step) for m in earlier for at in places[m.beside or 0]]
+    return list({member.label: member for member in (*own, *kept, *new, *own)}.values())
+
+
 def revise(
-    history: History, name: str, recipe: str, overrides: Sequence[str], made_of: list[Member]
+    history: History,
+    name: str,
+    recipe: str,
+    overrides: Sequence[str],
+    own: list[Member],
+    added: Sequence[Member] = (),
 ) -> Experiment:
-    """Record the next revision, unless the last is made of the same runs."""
+    """Record the next revision, unless the last is made of the same runs. `own` is the recipe's."""
     with history.writing():
         last = find(history, name)
+        made_of = _with_additions(own, additions(history, name), added)
         if last and members(history, last) == made_of:
             return last
         tables = history.tables()

@@ -188,3 +188,8 @@ def m003_changing_course(db: Database) -> None:
         definition = definition.replace(f"{side}.path)", f"{side}.path) || {member}")
     view.drop()
     db.execute(definition)
+
+
+@migrations()
+def m004_additions(db: Database) -> None:
+    db.execute("ALTER TABLE members ADD COLUMN beside INTEGER")

@@ -197,3 +197,10 @@ class Member:
     step: str
     label: str
     coordinates: dict[str, Any]
+    beside: int | None = None
+    """If a command added it: the recipe's run whose coordinates it shares, and leaves with."""
+
+    def companion(self, run_id: int, step: str) -> "Member":
+        """The place of a run that is added beside this one."""
+        label = step + self.label.removeprefix(self.step)
+        return Member(run_id, step, label, self.coordinates, self.run_id)

@@ -39,7 +39,10 @@ class Plan:
     def superseding(self, history: History) -> list[Run]:
         """The queued and running runs that nobody would need once this is submitted."""
         digests = [s.digest for _, p in self.steps for s in (p.source, *p.inputs) if s.run]
-        keeping = [run.id for run in runs.with_digests(history, digests)]
+        keeping = {run.id for run in runs.with_digests(history, digests)}
+        keeping |= {
+            m.run_id for m in experiments.additions(history, self.name) if m.beside in keeping
+        }
         return superseded.active(history, self.name, keeping)
 
     def require_consent(self) -> None:
@@ -143,5 +146,6 @@ def submit_plan(history: History, plan: Plan) -> Experiment:
             run_id = enqueue(history, planned)
             runs.give_name(history, run_id, f"{plan.name}/{node.label}", shown=False)
             members.append(Member(run_id, node.step.name, node.label, node.coordinates))
-        queue.requeue(history, (member.run_id for member in members))
-        return experiments.revise(history, plan.name, plan.text, plan.overrides, members)
+        revised = experiments.revise(history, plan.name, plan.text, plan.overrides, members)
+        queue.requeue(history, (member.run_id for member in experiments.members(history, revised)))
+        return revised

@@ -6,11 +6,13 @@ from typing import Any
 
 from rich.text import Text
 
+from workbench.history import overview
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.plugins import registry
 from workbench.recipes.parse import parameters
 from workbench.tui import completion
+from workbench.tui.addition_form import AdditionForm
 from workbench.tui.clone_form import CloneForm
 from workbench.tui.dialogs import Picker
 from workbench.tui.form import Form
@@ -36,12 +38,13 @@ def _recipe_files(typed: str) -> list[tuple[str, Text]]:
 
 
 def offers() -> list[tuple[str, Text]]:
-    """The recipe files at hand, and the plugins' recipes and stages, each with its line."""
+    """The recipe files at hand, and what the plugins offer to start, each with its line."""
     plugins = registry()
     return [
         *_recipe_files(""),
         *(_offer("recipe", name, "built in") for name in plugins.recipes),
         *(_offer("stage", stage.name, stage.help) for stage in plugins.stages.values()),
+        *(_offer("adds", c.name, c.help) for c in plugins.commands.values() if c.adds_runs),
         *(offer for offer in _recipe_files("recipes/") if _is_not_built_in(offer[0])),
         *(_offer("broken", name, why) for name, why in plugins.broken.items()),
     ]
@@ -67,6 +70,9 @@ def form_for(history: History, offer: str, near: list[int]) -> MakeForm:
     if kind == "recipe":
         found = parameters(name)
         return lambda: RecipeForm(name, found)
+    if kind == "adds":
+        homes = dict.fromkeys(place.experiment for place in overview.places(history, near).values())
+        return lambda: AdditionForm(registry().commands[name], list(homes or map(str, near)))
     stage = registry().stage(name)
     values = inputs_near(history, stage, near)
     return lambda: StageForm(stage, values)

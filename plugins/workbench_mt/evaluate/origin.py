@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.errors import ConfigError, DataError
-from workbench.settings import Source
+from workbench.settings import Source, Upstream
 from workbench_mt.evaluate.fairseq_log import Sentence, is_log, read_log
 
 
@@ -27,7 +27,14 @@ class Origin:
 
     @property
     def has_references(self) -> bool:
-        return bool(self.references or self.split) or any(s.reference for s in self.log)
+        has_own = self.split or self.test_set or any(s.reference for s in self.log)
+        return bool(self.references or has_own)
+
+    @property
+    def test_set(self) -> Upstream | None:
+        """The `testset` run that was translated, if one was."""
+        run = self.input.run if self.input else None
+        return run if run and run.kind == "testset" else None
 
     def count_references(self) -> int | None:
         """The number of lines in each reference file, if any was given."""

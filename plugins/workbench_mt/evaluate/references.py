@@ -18,6 +18,7 @@ from workbench.records import Scored
 from workbench_mt.corpus.lines import read_lines
 from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.evaluate.bleu import choose_tokenizer, require_same_length
+from workbench_mt.evaluate.new_sets import reference_files
 from workbench_mt.evaluate.origin import Origin
 from workbench_mt.evaluate.stages import MetricSettings
 
@@ -91,6 +92,9 @@ def load_references(origin: Origin, settings: MetricSettings) -> ReferenceSet:
     """Read the references of some translations. With no corpus, they count as tokenised."""
     references = [list(read_lines(file.path, origin.encoding)) for file in origin.references]
     name = origin.references[0].path.name if references else origin.split or ""
+    if (test_set := origin.test_set) and not references:
+        references = [list(read_lines(path)) for path in reference_files(test_set)]
+        name = test_set.settings["title"]
     if origin.log and not references:
         references, name = [[sentence.reference or "" for sentence in origin.log]], "fairseq log"
         if damaged := sum("<<unk>>" in line for line in references[0]):

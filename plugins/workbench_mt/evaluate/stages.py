@@ -7,6 +7,7 @@ from typing import Literal
 from workbench.errors import ConfigError
 from workbench.settings import Source, setting, source
 from workbench.stage import Stage
+from workbench_mt.evaluate.new_sets import TEST_SET
 from workbench_mt.evaluate.origin import Origin, trace
 
 
@@ -71,4 +72,4 @@ SCORE = Stage(
     run="workbench_mt.evaluate.score:run",
     check=check_score,
 )
-STAGES: tuple[Stage, ...] = (SCORE,)
+STAGES: tuple[Stage, ...] = (SCORE, TEST_SET)
