@@ -8,7 +8,7 @@ import torch
 
 from direct import run_stage
 from workbench_mt.corpus.stages import PREPARE
-from workbench_mt.neural import attention, loss
+from workbench_mt.neural import attention, dropout, loss, model, products, search
 from workbench_mt.neural.model import Network, Shape
 from workbench_mt.neural.stages import FINETUNE, PRETRAIN
 
@@ -92,7 +92,7 @@ def leave_kernels(monkeypatch):
     """Call it to go on with the torch code that a GPU runs."""
 
     def leave():
-        for module in (attention, loss):
+        for module in (attention, dropout, loss, model, products, search):
             monkeypatch.setattr(module, "suits_kernels", lambda _: False)
 
     return leave

@@ -89,7 +89,7 @@ def test_each_pass_visits_every_pair_once_in_a_new_order():
     assert len(set(map(tuple, first))) == 40
 
 
-def test_the_decoder_sees_neither_the_future_nor_masks(random_network):
+def test_the_decoder_sees_neither_the_future_nor_masks(random_network, leave_kernels):
     network = random_network()
     source, span = np.array([[9, MASK, MASK, 7, 2]], np.int32), np.array([[1, 2, 3]], np.int32)
     sizes, languages = (np.array([5]), np.array([3])), [np.array([0])] * 2
@@ -102,6 +102,8 @@ def test_the_decoder_sees_neither_the_future_nor_masks(random_network):
     is_same = torch.isclose(network(source, changed, predicted), before).all(1)
     assert is_same.tolist() == [True, True, False]
 
+    leave_kernels()
+    before = network(source, target, predicted)
     for slot, is_seen in enumerate([True, False, False, True, True]):
         push = torch.zeros(5, 1).index_fill(0, torch.tensor(slot), 1)
         with network.encoder.norm.register_forward_hook(lambda _, __, out, push=push: out + push):
@@ -167,16 +169,18 @@ def test_bf16_follows_fp32(objective, random_network):
     assert torch.cosine_similarity(slopes, rough_slopes, 0) > 0.99
 
 
+@pytest.mark.usefixtures("either_path")
 def test_dropout_has_its_rate_and_keeps_the_mean():
     layer, ones = dropout.Dropout(), torch.ones(3, 111, 601)
+    given = 0 * ones, ones, torch.nn.LayerNorm(601)
     layer.rate = 0.3
     with layer.using(dropout.draw([4, 5, 6], (2, 120, 601), ones.device)):
-        dropped, again = layer(ones), layer(ones)
+        dropped, again = layer(*given)[0], layer(*given)[0]
     by_byte = (dropped.flatten()[:200_000].view(-1, 8) == 0).float().mean(0)
     assert by_byte.tolist() == pytest.approx([0.3] * 8, abs=0.012)
     assert dropped.mean().item() == pytest.approx(1, abs=0.005)
     assert not torch.equal(dropped, again) and not torch.equal(dropped[0], dropped[1])
-    assert layer(ones) is ones
+    assert torch.equal(layer(*given)[0], ones)
 
 
 @all_objectives

@@ -73,6 +73,18 @@ def test_cached_batched_search_equals_uncached_naive_search(network, beam, penal
     assert len({len(h.subwords) for hypotheses in found.values() for h in hypotheses}) > 2
 
 
+def test_batches_on_threads_of_their_own_give_the_same(network, monkeypatch):
+    search = Search(languages=LANGUAGES, length_ratio=1, length_margin=3)
+    expected, usual = translate(network, search), torch.get_num_threads()
+    monkeypatch.setattr("workbench_mt.neural.search._BATCH_BEAMS", {"cpu": 8})
+    torch.set_num_threads(4)
+    found = translate(network, search)
+    assert torch.get_num_threads() == 4
+    torch.set_num_threads(usual)
+    for number, hypotheses in expected.items():
+        assert [h.subwords for h in found[number]] == [h.subwords for h in hypotheses]
+
+
 def test_beam_one_is_greedy(network):
     found = translate(network, Search(languages=LANGUAGES, beam=1))
     for number, sentence in enumerate(SENTENCES):

@@ -25,16 +25,39 @@ class Rows(NamedTuple):
 
 
 Reach = Spans | Rows
+_SLOTS_MULTIPLE = 64
 
 
 def _bias(is_visible: Tensor) -> Tensor:
     return torch.where(is_visible, 0.0, -torch.inf).unsqueeze(1)
 
 
-def reach(queries: Tensor, keys: Tensor, is_causal: bool = False) -> Reach:
-    """Each query, (R, Q), reads the keys, (R, K), that have its segment number. 0 is padding."""
+def gather(table: Tensor, indices: Tensor) -> Tensor:
+    """As `embedding`, with a faster gradient on a CPU."""
+    return table.flatten(0, -2).index_select(0, indices.flatten()).view(*indices.shape, -1)
+
+
+def in_use(segments: Tensor) -> Tensor | None:
+    """The flat slots that are not padding, where keys need not be in rows.
+
+    Some padding comes too, since the library of products prepares anew for each number of rows.
+    """
+    if not suits_kernels(segments.device):
+        return None
+    is_padding = segments.flatten() == 0
+    count = len(is_padding) - int(is_padding.sum())
+    return is_padding.argsort(stable=True)[: count + -count % _SLOTS_MULTIPLE]
+
+
+def reach(
+    queries: Tensor, keys: Tensor, is_causal: bool = False, wanted: Tensor | None = None
+) -> Reach:
+    """Each query, (R, Q), reads the keys, (R, K), that have its segment number. 0 is padding.
+
+    `wanted` is the flat slots of the queries that will be asked, if not all.
+    """
     if suits_kernels(queries.device):
-        return Spans.of(queries, keys, is_causal)
+        return Spans.of(queries if wanted is None else queries.take(wanted), keys, is_causal)
     queries = queries.unsqueeze(2)
     is_visible = queries == keys.unsqueeze(1)
     # Padding reads everything, since a softmax over nothing is undefined.
@@ -60,9 +83,12 @@ class Attention(nn.Module):
         self.key_value = Linear(width, 2 * width)
         self.output = Linear(width, width)
 
-    def forward(self, x: Tensor, keys_values: Tensor, visible: Reach) -> Tensor:
-        """Attend from `x`, which is regrouped to have as many rows as the keys have."""
+    def forward(
+        self, x: Tensor, keys_values: Tensor, visible: Reach, wanted: Tensor | None = None
+    ) -> Tensor:
+        """Attend from `x`, or its `wanted` slots. It is regrouped into the rows of the keys."""
         if isinstance(visible, Spans):
+            x = x if wanted is None else gather(x, wanted)
             return self.output(attend_in_spans(self.query(x), keys_values, visible, self.heads))
         if visible.slots is not None:
             keys_values = keys_values.flatten(0, -2)[visible.slots]
@@ -74,4 +100,5 @@ class Attention(nn.Module):
         mixed = functional.scaled_dot_product_attention(  # (R, L, H, D/H) -> (R, H, L, D/H)
             query.transpose(1, 2), key.transpose(1, 2), value.transpose(1, 2), bias
         )
-        return self.output(mixed.transpose(1, 2).reshape(x.shape))
+        mixed = mixed.transpose(1, 2).reshape(x.shape)
+        return self.output(mixed if wanted is None else gather(mixed, wanted))

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from workbench_mt.corpus.store import EOS, PAD, SPECIALS
-from workbench_mt.neural.attention import look_up, reach
+from workbench_mt.neural.attention import look_up
 from workbench_mt.neural.model import Network
 
 
@@ -72,7 +72,7 @@ class Decoding:
         segments = self.is_source * (self.sentences.unsqueeze(1) + 1)
         positions = self.positions[: source.shape[1]]
         x = network.encoder.embed(network.embedding, source, positions, source_language)
-        self.memories = network.remember(network.encode(x, reach(segments, segments)))
+        self.memories = network.remember(network.encode(x, segments))
         limits = ((self.is_source.sum(1) - 1) * search.length_ratio).long() + search.length_margin
         self.limits = limits.clamp(max=len(self.positions) - 1)
         self.stores = [_Store() for _ in self.memories]
@@ -84,8 +84,8 @@ class Decoding:
     def is_at_limit(self) -> Tensor:
         return self.limits <= self.step
 
-    def next_scores(self) -> Tensor:
-        """Log probabilities, (B, K, V), with -inf for whatever may not come next."""
+    def next_logits(self) -> Tensor:
+        """(B, K, V). Call this or `next_scores` once a step."""
         network, (sentences, beams, _) = self.network, self.tokens.shape
         newest = torch.arange(sentences * beams, device=self.past.device) + self.stores[0].used
         self.past = torch.cat([self.past, newest.view(sentences, beams, 1)], 2)
@@ -93,15 +93,21 @@ class Decoding:
         y = network.decoder.embed(network.embedding, self.tokens[:, :, -1], position, self.language)
         visible = look_up(self.past.flatten(0, 1), None, 1)
         readable = look_up(self.source_slots, self.is_source, beams)
-        scores = self.output(network.decode(y, visible, self.memories, readable, self.stores))
-        scores = scores.float()
-        torch.log_softmax(scores, 2, out=scores)
-        endings = scores[:, :, EOS].clone()
-        scores[:, :, :SPECIALS] = -torch.inf
-        scores[self.is_at_limit.nonzero().squeeze(1)] = -torch.inf
+        return self.output(network.decode(y, visible, self.memories, readable, self.stores))
+
+    def barred(self, size: int) -> tuple[Tensor, Tensor]:
+        """Rows, (2, V), with -inf for whatever may not come next; and each sentence's row, (B,)."""
+        rows = torch.full((2, size), -torch.inf, device=self.limits.device)
+        rows[0, SPECIALS:] = 0
         if self.step:
-            scores[:, :, EOS] = endings
-        return scores
+            rows[:, EOS] = 0
+        return rows, self.is_at_limit.long()
+
+    def next_scores(self) -> Tensor:
+        """Log probabilities, (B, K, V), with -inf for whatever may not come next."""
+        scores = self.next_logits().float()
+        rows, kinds = self.barred(scores.shape[2])
+        return torch.log_softmax(scores, 2, out=scores).add_(rows[kinds].unsqueeze(1))
 
     def go_on(self, alive: Tensor, parents: Tensor, words: Tensor) -> None:
         """Keep some sentences, each with new beams, (len(alive), K): an old one and a word."""
@@ -109,8 +115,6 @@ class Decoding:
         self.step += 1
         self.past = self.past[rows, parents]
         self.tokens = torch.cat([self.tokens[rows, parents], words.unsqueeze(2)], 2)
-        if len(alive) < len(self.sentences):
-            self.sentences, self.limits, self.source_slots, self.is_source = (
-                part[alive]
-                for part in (self.sentences, self.limits, self.source_slots, self.is_source)
-            )
+        self.sentences, self.limits, self.source_slots, self.is_source = (
+            part[alive] for part in (self.sentences, self.limits, self.source_slots, self.is_source)
+        )

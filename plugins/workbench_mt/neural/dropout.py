@@ -11,6 +11,9 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
+from workbench_mt.neural.kernels.calling import suits_kernels
+from workbench_mt.neural.kernels.residual import add_and_norm
+
 
 def draw(seeds: Sequence[int], shape: tuple[int, int, int], device: torch.device) -> Tensor:
     """Random bytes, (R, P, L, D), from a seed for each row."""
@@ -38,10 +41,23 @@ class Dropout(nn.Module):
         finally:
             self._unused = []
 
-    def forward(self, x: Tensor, slots: Tensor | None = None) -> Tensor:
-        """`x` is (R, L or fewer, D), or else holds only the given flat `slots`."""
-        if not self._unused:
-            return x
-        draws, threshold = self._unused.pop(), round(self.rate * 256)
-        draws = draws[:, : x.shape[1]] if slots is None else draws.flatten(0, 1)[slots]
-        return x * draws.to(x.dtype).ge_(threshold).mul_(256 / (256 - threshold))
+    def forward(
+        self,
+        x: Tensor,
+        branch: Tensor,
+        norm: nn.LayerNorm,
+        slots: tuple[Tensor, Tensor] | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Add what is left of the branch to `x`. Returns that sum, and its norm.
+
+        Both are (R, L or fewer, D), or else hold only the `slots` with these rows and columns.
+        """
+        draws, threshold = self._unused.pop() if self._unused else None, round(self.rate * 256)
+        if draws is not None:
+            draws = draws[:, : x.shape[1]] if slots is None else draws[slots]
+        if suits_kernels(x.device):
+            return add_and_norm(x, branch, draws, threshold, norm)
+        if draws is not None:
+            branch = branch * draws.to(branch.dtype).ge_(threshold).mul_(256 / (256 - threshold))
+        x = x + branch
+        return x, norm(x)

@@ -3,9 +3,11 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +16,9 @@ from workbench.errors import DeviceBusy, WorkbenchError
 from workbench.stage import Context, Finding
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_MOST_SIDE_BY_SIDE = 4
+"""More would wait for Python's lock."""
 
 
 def has_bf16(device: torch.device) -> bool:
@@ -47,6 +51,7 @@ def tune_process() -> None:
         # By default glibc hands large freed blocks back, and every step faults them in again.
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_ARENA_MAX, 1)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
     torch.set_flush_denormal(True)
 
@@ -68,6 +73,22 @@ def computing(context: Context, remedy: str) -> Iterator[torch.device]:
         ) from error
     finally:
         torch.set_flush_denormal(False)
+
+
+@contextmanager
+def side_by_side(jobs: int, device: torch.device) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yield a `map` that shares torch's threads among jobs whose steps are too small to share."""
+    threads = torch.get_num_threads()
+    count = min(jobs, threads, _MOST_SIDE_BY_SIDE)
+    if count <= 1 or device.type != "cpu":
+        yield map
+        return
+    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=[threads // count])
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(threads)
 
 
 def examine() -> Iterator[Finding]:

@@ -18,8 +18,8 @@ from workbench_mt.neural.model import Network
 from workbench_mt.neural.optimizer import Adam, schedule
 
 _PIECE_TOKENS = {"cpu": 2**12, "cuda": 2**15}
-_LABELS_MULTIPLE = 256
-"""With graphs or compiling, so that only a few shapes occur."""
+_LABELS_MULTIPLE, _PLAIN_LABELS_MULTIPLE = 256, 16
+"""So that only a few shapes occur: each costs a graph, a compilation or oneDNN's preparing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +95,7 @@ class Learner:
         rows, source_slots = batch.source.shape[1:]
         draws = shape.dropouts, max(source_slots, batch.target.shape[2]), shape.width
         seeds = np.random.default_rng([method.seed, step]).integers(2**63, size=(rows,)).tolist()
-        multiple = _LABELS_MULTIPLE if any(self._uses.values()) else 1
+        multiple = _LABELS_MULTIPLE if any(self._uses.values()) else _PLAIN_LABELS_MULTIPLE
         factor = self.optimizer.scale / max(1, batch.target_tokens)
         loss = torch.zeros((), device=self.device)
         size = math.ceil(len(ours) / math.ceil(len(ours) / size)) if ours else 1  # even pieces

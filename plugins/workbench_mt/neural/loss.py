@@ -17,7 +17,7 @@ from workbench_mt.neural.batches import Batch
 from workbench_mt.neural.kernels.calling import share_out, suits_kernels
 from workbench_mt.neural.kernels.softmax import logits_to_errors
 from workbench_mt.neural.model import Network
-from workbench_mt.neural.products import product
+from workbench_mt.neural.products import product, working_type
 
 _CHUNK_LOGITS = {"cpu": 2**22, "cuda": 2**26}
 _SMALLEST_CHUNK = 1024
@@ -72,9 +72,8 @@ class _Unsmoothed(torch.autograd.Function):
     def forward(
         ctx: Any, states: Tensor, embedding: Tensor, labels: Tensor, confidence: float
     ) -> Tensor:
-        kind = states.device.type
-        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else states.dtype
-        chunk = max(_SMALLEST_CHUNK, _CHUNK_LOGITS[kind] // len(embedding))
+        dtype = working_type(states)
+        chunk = max(_SMALLEST_CHUNK, _CHUNK_LOGITS[states.device.type] // len(embedding))
         is_training = ctx.needs_input_grad[0]
         if is_training:
             ctx.gradients = torch.empty_like(states), torch.zeros_like(embedding)

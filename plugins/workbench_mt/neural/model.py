@@ -7,15 +7,18 @@ Shapes: R rows, L slots in a row (S source, T target), D width, H heads.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from workbench_mt.corpus.store import MASK, PAD
-from workbench_mt.neural.attention import Attention, Reach, reach
+from workbench_mt.neural.attention import Attention, Reach, gather, in_use, reach
 from workbench_mt.neural.batches import LANGUAGES, POSITIONS, SEGMENTS, TOKENS
 from workbench_mt.neural.dropout import Dropout
+from workbench_mt.neural.kernels.calling import suits_kernels
+from workbench_mt.neural.kernels.pointwise import gelu
 from workbench_mt.neural.products import Linear
 
 _EMBEDDING_SCALE = 0.03
@@ -40,6 +43,15 @@ class Shape:
         return 1 + 2 * self.layers + self.has_decoder * (1 + 3 * self.layers)
 
 
+class Stream(NamedTuple):
+    """The residual stream. Its latest branch is added on the way through the next norm."""
+
+    x: Tensor
+    branch: Tensor
+    slots: tuple[Tensor, Tensor] | None = None
+    """The row and column of each state, once they are no longer in rows."""
+
+
 class Layer(nn.Module):
     def __init__(self, shape: Shape, dropout: Dropout, is_decoder: bool) -> None:
         super().__init__()
@@ -50,21 +62,34 @@ class Layer(nn.Module):
         self.expand = Linear(shape.width, shape.feed_forward)
         self.contract = Linear(shape.feed_forward, shape.width)
 
-    def attend(self, x: Tensor, visible: Reach, cache: Cache | None = None) -> Tensor:
-        normed = self.attention.norm(x)
+    def _normed(self, stream: Stream, norm: nn.LayerNorm) -> tuple[Tensor, Tensor]:
+        return self.dropout(stream.x, stream.branch, norm, stream.slots)
+
+    def attend(
+        self,
+        stream: Stream,
+        visible: Reach,
+        cache: Cache | None = None,
+        wanted: Tensor | None = None,
+    ) -> Stream:
+        """Given the flat slots that are `wanted`, only those go on."""
+        x, normed = self._normed(stream, self.attention.norm)
         keys_values = self.attention.key_value(normed)
         keys_values = cache(keys_values) if cache else keys_values
-        return x + self.dropout(self.attention(normed, keys_values, visible))
+        branch = self.attention(normed, keys_values, visible, wanted)
+        if wanted is None:
+            return Stream(x, branch)
+        return Stream(gather(x, wanted), branch, (wanted // x.shape[1], wanted % x.shape[1]))
 
-    def attend_to_source(self, x: Tensor, memory: Tensor, visible: Reach) -> Tensor:
+    def attend_to_source(self, stream: Stream, memory: Tensor, visible: Reach) -> Stream:
         assert self.cross_attention is not None
-        normed = self.cross_attention.norm(x)
-        return x + self.dropout(self.cross_attention(normed, memory, visible))
+        x, normed = self._normed(stream, self.cross_attention.norm)
+        return Stream(x, self.cross_attention(normed, memory, visible))
 
-    def feed_forward(self, x: Tensor, slots: Tensor | None = None) -> Tensor:
-        """Given flat `slots`, only those go on."""
-        x = x if slots is None else _gather(x, slots)
-        return x + self.dropout(self.contract(functional.gelu(self.expand(self.norm(x)))), slots)
+    def feed_forward(self, stream: Stream) -> Stream:
+        x, normed = self._normed(stream, self.norm)
+        activate = gelu if suits_kernels(x.device) else functional.gelu
+        return Stream(x, self.contract(activate(self.expand(normed))), stream.slots)
 
 
 class Stack(nn.Module):
@@ -82,15 +107,14 @@ class Stack(nn.Module):
 
     def embed(
         self, embedding: Tensor, tokens: Tensor, positions: Tensor, languages: Tensor
-    ) -> Tensor:
+    ) -> Stream:
         """(R, L) -> (R, L, D). Positions and languages are broadcast against the tokens."""
-        places = _gather(self.positions, positions) + _gather(self.languages, languages)
-        return self.dropout(self.input_norm(_gather(embedding, tokens) + places))
+        places = gather(self.positions, positions) + gather(self.languages, languages)
+        x = self.input_norm(gather(embedding, tokens) + places)
+        return Stream(torch.zeros_like(x), x)
 
-
-def _gather(table: Tensor, indices: Tensor) -> Tensor:
-    """As `embedding`, with a faster gradient on a CPU."""
-    return table.flatten(0, -2).index_select(0, indices.flatten()).view(*indices.shape, -1)
+    def close(self, stream: Stream) -> Tensor:
+        return self.dropout(stream.x, stream.branch, self.norm, stream.slots)[1]
 
 
 def _sinusoids(count: int, width: int) -> Tensor:
@@ -140,12 +164,14 @@ class Network(nn.Module):
                 # Position tables may differ in length.
                 weight[: len(theirs)] = theirs[: len(weight)]
 
-    def encode(self, x: Tensor, visible: Reach, wanted: Tensor | None = None) -> Tensor:
+    def encode(self, x: Stream, segments: Tensor, wanted: Tensor | None = None) -> Tensor:
         """(R, S, D) -> (R, S, D), or only the states at the flat slots in `wanted`."""
-        for layer in self.encoder.blocks:
-            is_last = layer is self.encoder.blocks[-1]
-            x = layer.feed_forward(layer.attend(x, visible), wanted if is_last else None)
-        return self.encoder.norm(x)
+        *early, last = self.encoder.blocks
+        visible = reach(segments, segments)
+        for layer in early:
+            x = layer.feed_forward(layer.attend(x, visible))
+        visible = visible if wanted is None else reach(segments, segments, wanted=wanted)
+        return self.encoder.close(last.feed_forward(last.attend(x, visible, wanted=wanted)))
 
     def remember(self, encoded: Tensor) -> list[Tensor]:
         """The keys and values, (R, S, 2D), through which each decoder layer reads the source."""
@@ -154,7 +180,7 @@ class Network(nn.Module):
 
     def decode(
         self,
-        x: Tensor,
+        x: Stream,
         visible: Reach,
         memories: Sequence[Tensor],
         readable: Reach,
@@ -164,7 +190,7 @@ class Network(nn.Module):
         for number, layer in enumerate(self.decoder.blocks):
             x = layer.attend(x, visible, caches[number] if caches else None)
             x = layer.feed_forward(layer.attend_to_source(x, memories[number], readable))
-        return self.decoder.norm(x)
+        return self.decoder.close(x)
 
     def forward(
         self, source: Tensor, target: Tensor, predicted: Tensor, draws: Tensor | None = None
@@ -180,10 +206,12 @@ class Network(nn.Module):
         sources, targets = source[SEGMENTS], target[SEGMENTS]
         x = self.encoder.embed(self.embedding, source[TOKENS], source[POSITIONS], source[LANGUAGES])
         if not self.shape.has_decoder:
-            return self.encode(x, reach(sources, sources), predicted)
-        memories = self.remember(self.encode(x, reach(sources, sources)))
+            return self.encode(x, sources, predicted)
+        read = sources * (source[TOKENS] != MASK)
+        wanted = in_use(read)
+        memories = self.remember(self.encode(x, sources, wanted))
 
         y = self.decoder.embed(self.embedding, target[TOKENS], target[POSITIONS], target[LANGUAGES])
-        readable = reach(targets, sources * (source[TOKENS] != MASK))
-        y = self.decode(y, reach(targets, targets, is_causal=True), memories, readable)
-        return _gather(y, predicted)
+        readable = reach(targets, read if wanted is None else read.take(wanted))
+        visible = reach(targets, targets, is_causal=True)
+        return gather(self.decode(y, visible, memories, readable), predicted)

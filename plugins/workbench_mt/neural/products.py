@@ -13,7 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from workbench_mt.neural.kernels.calling import suits_kernels
+from workbench_mt.neural.kernels.pointwise import sum_of_rows
+
 _USUAL_ROWS = 512
+_HAS_ONEDNN_BF16 = (
+    torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+)
 _IS_AMD = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
 
 
@@ -32,16 +38,30 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     return result
 
 
+def working_type(x: Tensor) -> torch.dtype:
+    """The type in which products are to be made on the tensor's device."""
+    kind = x.device.type
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else torch.float32
+
+
+def _with_onednn(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Unlike `linear`, this adds the bias as it writes the product."""
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
 class _Affine(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        x, weight, bias = (each.to(working_type(x)) for each in (x, weight, bias))
         ctx.save_for_backward(x, weight)
+        if x.dtype == torch.bfloat16 and _HAS_ONEDNN_BF16:
+            return _with_onednn(x, weight, bias)
         return product(x, weight.T).add_(bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         x, weight = ctx.saved_tensors
-        return product(gradient, weight), product(gradient.T, x), gradient.sum(0)
+        return product(gradient, weight), product(gradient.T, x), sum_of_rows(gradient)
 
 
 def fixed_layer(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Callable[[Tensor], Tensor]:
@@ -50,7 +70,7 @@ def fixed_layer(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Callable[[T
     if not (weight.is_cpu and torch.backends.mkldnn.is_available()):
         return lambda x: nn.functional.linear(x.to(dtype), weight, bias)
     laid_out = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
-    return lambda x: torch.ops.mkldnn._linear_pointwise(x.to(dtype), laid_out, bias, "none", [], "")
+    return lambda x: _with_onednn(x.to(dtype), laid_out, bias)
 
 
 @contextmanager
@@ -72,7 +92,7 @@ class Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if self.fixed:
             return self.fixed(input)
-        if not _suits_numpy(input):
+        if not suits_kernels(input.device):
             return super().forward(input)
         rows = _Affine.apply(input.flatten(0, -2), self.weight, self.bias)
         return rows.unflatten(0, input.shape[:-1])

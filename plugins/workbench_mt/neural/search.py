@@ -3,6 +3,7 @@
 Shapes: B sentences still searching, K beams each, V vocabulary.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,13 +15,15 @@ from torch.nn import functional
 from workbench_mt.corpus.store import EOS, Ragged
 from workbench_mt.neural.datasets import pad
 from workbench_mt.neural.decoding import Decoding, Sampling, Search
-from workbench_mt.neural.hardware import DTYPES
+from workbench_mt.neural.hardware import DTYPES, side_by_side
+from workbench_mt.neural.kernels.calling import share_out, suits_kernels
+from workbench_mt.neural.kernels.softmax import best_continuations
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.products import fixed_layer, weights_fixed
 
 _BATCH_BEAMS = {"cpu": 512, "cuda": 4096}
 _BATCH_TOKENS = {"cpu": 2**15, "cuda": 2**17}
-_GROUP = 32
+_BEAMS_MULTIPLE = _GROUP = 32
 
 Ended = tuple[Tensor, Tensor, Tensor]
 """Translations that end at one step: their rows in the batch, subwords and log probabilities."""
@@ -33,7 +36,21 @@ class Hypothesis(NamedTuple):
     score: float
 
 
-def _best_continuations(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _best_continuations(state: Decoding, totals: Tensor, count: int) -> tuple[Tensor, ...]:
+    """Each sentence's `count` best totals after one more step, with their beams and words."""
+    if suits_kernels(totals.device):
+        scores = state.next_logits()
+        best = torch.full((len(scores), count), -torch.inf)
+        places = torch.zeros(best.shape, dtype=torch.int64)
+        barred = state.barred(scores.shape[2])
+        share_out(best_continuations, len(scores), scores, totals, *barred, best, places)
+    else:
+        scores = state.next_scores()
+        best, places = _best_sums(scores, totals, count)
+    return best, places // scores.shape[2], places % scores.shape[2]
+
+
+def _best_sums(scores: Tensor, totals: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """The `count` best of `totals[b, k] + scores[b, k, v]` for each b, and their flat (k, v).
 
     They lie in the `count` groups with the best maxima, so only those groups are sorted.
@@ -56,10 +73,8 @@ def _beam_search(state: Decoding, beam: int) -> Iterator[Ended]:
     counts = torch.zeros_like(state.sentences)
     totals = torch.zeros(len(counts), 1, device=counts.device)  # (B, K)
     while True:
-        scores = state.next_scores()
         # Twice the beam, so that enough go on even if every beam ends here.
-        best, places = _best_continuations(scores, totals, 2 * beam)
-        parents, words = places // scores.shape[2], places % scores.shape[2]
+        best, parents, words = _best_continuations(state, totals, 2 * beam)
 
         is_ending = words == EOS
         is_accepted = (is_ending & best.isfinite())[:, :beam]
@@ -68,9 +83,11 @@ def _beam_search(state: Decoding, beam: int) -> Iterator[Ended]:
         row, rank = is_accepted.nonzero(as_tuple=True)
         yield state.sentences[row], state.tokens[row, parents[row, rank], 1:], best[row, rank]
 
-        alive = ((counts < beam) & ~state.is_at_limit).nonzero().squeeze(1)
-        if not len(alive):
+        is_over = (counts >= beam) | state.is_at_limit
+        if not (count := len(is_over) - int(is_over.sum())):
             return
+        # Sentences that are over can add nothing. Some stay, so that few shapes occur.
+        alive = is_over.argsort(stable=True)[: count + -count % max(1, _BEAMS_MULTIPLE // beam)]
         best, counts = best.masked_fill(is_ending, -torch.inf)[alive], counts[alive]
         totals, ranks = best.topk(min(beam, best.shape[1]))
         rows = alive.unsqueeze(1)
@@ -111,6 +128,25 @@ def _sample(state: Decoding, count: int, sampling: Sampling, lines: np.ndarray) 
         state.go_on(alive, parents.expand(len(alive), -1), words[alive])
 
 
+def _batches(lengths: np.ndarray, limit: int, beam: int, device: str) -> Iterator[np.ndarray]:
+    """The numbers of the sentences that are not empty, longest first."""
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    while len(order):
+        by_tokens = _BATCH_TOKENS[device] // min(limit, lengths[order[0]] + 1)
+        size = max(1, min(_BATCH_BEAMS[device], by_tokens) // beam)
+        size = math.ceil(len(order) / math.ceil(len(order) / size))  # even, for the threads' sake
+        yield order[:size]
+        order = order[size:]
+
+
+def _ranked(steps: Iterator[Ended], sentences: int, penalty: float) -> list[list[Hypothesis]]:
+    found: list[list[Hypothesis]] = [[] for _ in range(sentences)]
+    for ended in steps:
+        for row, subwords, total in zip(*(part.tolist() for part in ended), strict=True):
+            found[row].append(Hypothesis(subwords, total, total / (len(subwords) + 1) ** penalty))
+    return [sorted(each, key=lambda hypothesis: -hypothesis.score) for each in found]
+
+
 @torch.inference_mode()
 def search_text(
     network: Network, text: Ragged, search: Search, first_line: int = 0
@@ -123,25 +159,20 @@ def search_text(
     device, dtype, filling = embedding.device, DTYPES[search.precision], -len(embedding) % _GROUP
     excluded = functional.pad(embedding.new_zeros(len(embedding)), (0, filling), value=-torch.inf)
     output = fixed_layer(functional.pad(embedding, (0, 0, 0, filling)), excluded, dtype)
-    order = np.argsort(-lengths, kind="stable")
-    order, empty = np.split(order, [np.count_nonzero(lengths)])
-    with weights_fixed(network, dtype):
-        while len(order):
-            by_tokens = _BATCH_TOKENS[device.type] // min(limit, lengths[order[0]] + 1)
-            size = max(1, min(_BATCH_BEAMS[device.type], by_tokens) // search.beam)
-            batch, order = order[:size], order[size:]
-            source = torch.from_numpy(pad(text, batch, limit)[0]).to(device, torch.int64)
-            state = Decoding(network, output, source, search)
-            if search.sampling:
-                steps = _sample(state, search.beam, search.sampling, first_line + batch)
-            else:
-                steps = _beam_search(state, search.beam)
-            found: list[list[Hypothesis]] = [[] for _ in batch]
-            for ended in steps:
-                for row, subwords, total in zip(*(part.tolist() for part in ended), strict=True):
-                    score = total / (len(subwords) + 1) ** search.length_penalty
-                    found[row].append(Hypothesis(subwords, total, score))
-            for sentence, hypotheses in zip(batch.tolist(), found, strict=True):
-                yield sentence, sorted(hypotheses, key=lambda hypothesis: -hypothesis.score)
-    for sentence in empty.tolist():
+
+    @torch.inference_mode()
+    def translate(batch: np.ndarray) -> list[list[Hypothesis]]:
+        source = torch.from_numpy(pad(text, batch, limit)[0]).to(device, torch.int64)
+        state = Decoding(network, output, source, search)
+        if search.sampling:
+            steps = _sample(state, search.beam, search.sampling, first_line + batch)
+        else:
+            steps = _beam_search(state, search.beam)
+        return _ranked(steps, len(batch), search.length_penalty)
+
+    batches = list(_batches(lengths, limit, search.beam, device.type))
+    with weights_fixed(network, dtype), side_by_side(len(batches), device) as each:
+        for batch, found in zip(batches, each(translate, batches), strict=True):
+            yield from zip(batch.tolist(), found, strict=True)
+    for sentence in np.flatnonzero(lengths == 0).tolist():
         yield sentence, [Hypothesis([], 0.0, 0.0)]

@@ -11,8 +11,19 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from workbench_mt.lanes import (
+    LANES,
+    counting_from,
+    exp,
+    if_below,
+    load,
+    maximum,
+    spread,
+    store,
+    total,
+)
 from workbench_mt.neural.kernels.calling import share_out
-from workbench_mt.neural.kernels.floats import REORDERED, exp, multiply, narrow, scratch, widen
+from workbench_mt.neural.kernels.matrices import multiply, put, scratch, take, turn
 
 
 class Spans(NamedTuple):
@@ -28,56 +39,69 @@ class Spans(NamedTuple):
     def of(cls, query_segments: Tensor, key_segments: Tensor, is_causal: bool) -> "Spans":
         """From the segment number of each slot. Segment 0 neither reads nor is read."""
         sides = [segments.numpy().ravel() for segments in (query_segments, key_segments)]
-        numbers = np.intersect1d(sides[0], sides[1])
-        numbers, arrays = numbers[numbers > 0], []
-        for segments in sides:
-            slots = np.flatnonzero(np.isin(segments, numbers))
+        size = max(segments.max() for segments in sides) + 1
+        counts = np.array([np.bincount(segments, minlength=size) for segments in sides])
+        is_shared, arrays = counts.all(0) & (np.arange(size) > 0), []
+        for segments, count in zip(sides, counts, strict=True):
+            slots = np.flatnonzero(is_shared[segments])
             slots = slots[np.argsort(segments[slots], kind="stable")]
-            arrays += [slots, np.append(np.searchsorted(segments[slots], numbers), len(slots))]
+            arrays += [slots, np.append(0, count[is_shared].cumsum())]
         return cls(arrays[0], arrays[1], arrays[2], arrays[3], is_causal)
 
 
-@njit
-def _take(out: np.ndarray, x: np.ndarray, slots: np.ndarray, first: int, size: int) -> None:
-    for i in range(len(slots)):
-        row = x[slots[i], first : first + size]
-        for c in range(size):
-            out[i, c] = widen(row[c])
-
-
-@njit
-def _put(out: np.ndarray, x: np.ndarray, slots: np.ndarray, first: int, size: int) -> None:
-    for i in range(len(slots)):
-        row = out[slots[i], first : first + size]
-        for c in range(size):
-            row[c] = narrow(x[i, c], out)
-
-
-@njit(fastmath=REORDERED, error_model="numpy")
-def _softmax(scores: np.ndarray, m: int, n: int, scale: np.float32, is_causal: bool) -> None:
-    for i in range(m):
-        row, seen, top = scores[i], i + 1 if is_causal else n, np.float32(-np.inf)
-        for j in range(seen):
-            top = max(top, row[j])
-        for j in range(len(row)):
-            row[j] = (row[j] - top) * scale if j < seen else np.float32(-100)
-    flat = scores[:m].ravel()
-    for j in range(len(flat)):
-        flat[j] = exp(flat[j])
-    for i in range(m):
-        row, total = scores[i], np.float32(0)
+@njit(_nrt=False)
+def _softmax(scores: np.ndarray, m: int, n: int, scale: float, is_causal: bool) -> None:
+    """Down each column of (n, m), so that the queries share the lanes."""
+    step = scores.shape[1]
+    for i in range(0, m, LANES):
+        last_seen, top, mass = counting_from(i if is_causal else n), spread(-np.inf), spread(0)
         for j in range(n):
-            total += row[j]
-        total = np.float32(1) / total
-        for j in range(n):
-            row[j] *= total
+            score = if_below(last_seen, j, -np.inf, load(scores, j * step + i, LANES) * scale)
+            store(scores, j * step + i, LANES, score)
+            top = maximum(top, score)
+        for at in range(i, i + n * step, step):
+            weight = exp(load(scores, at, LANES) - top)
+            store(scores, at, LANES, weight)
+            mass += weight
+        share = 1 / mass
+        for at in range(i, i + n * step, step):
+            store(scores, at, LANES, load(scores, at, LANES) * share)
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED)
+@njit(_nrt=False)
+def _through_softmax(slopes: np.ndarray, weights: np.ndarray, m: int, n: int, scale: float) -> None:
+    """Turn the gradient of the weights, (n, m), into that of the scores."""
+    step = weights.shape[1]
+    for i in range(0, m, LANES):
+        mean = spread(0)
+        for at in range(i, i + n * step, step):
+            mean += load(weights, at, LANES) * load(slopes, at, LANES)
+        for at in range(i, i + n * step, step):
+            slope = load(weights, at, LANES) * (load(slopes, at, LANES) - mean)
+            store(slopes, at, LANES, slope * scale)
+
+
+@njit(_nrt=False)
+def _score_one(
+    scores: np.ndarray, asked: np.ndarray, held: np.ndarray, n: int, head: int, d: int
+) -> None:
+    """A lone query, as in decoding, would leave all lanes but one idle."""
+    for j in range(n):
+        terms = spread(0)
+        for c in range(head, head + d, LANES):
+            terms += load(asked, c, head + d - c) * load(held, j * held.shape[1] + c, head + d - c)
+        store(scores, j * scores.shape[1], LANES, spread(total(terms)))
+
+
+@njit(cache=True, nogil=True)
 def _attend(
     start: int,
     stop: int,
-    spans: Spans,
+    all_queries: np.ndarray,
+    query_offsets: np.ndarray,
+    all_keys: np.ndarray,
+    key_offsets: np.ndarray,
+    is_causal: bool,
     heads: int,
     query: np.ndarray,
     key_value: np.ndarray,
@@ -87,48 +111,52 @@ def _attend(
     of_key_value: np.ndarray,
 ) -> None:
     """Write `mixed`, (N, D); or, backward, read its gradient there and write the other two."""
-    width = query.shape[1]
-    d = width // heads
-    scale = np.float32(d**-0.5)
+    width, m, n = query.shape[1], 0, 0
     for sentence in range(start, stop):
-        queries = spans.queries[spans.query_offsets[sentence] : spans.query_offsets[sentence + 1]]
-        keys = spans.keys[spans.key_offsets[sentence] : spans.key_offsets[sentence + 1]]
+        m = max(m, query_offsets[sentence + 1] - query_offsets[sentence])
+        n = max(n, key_offsets[sentence + 1] - key_offsets[sentence])
+    d, back, zero = width // heads, np.int64(is_backward), np.int64(0)
+    asked, asked_turned, result = scratch(m, width), scratch(width, m), scratch(m, width)
+    given, given_turned = scratch(back * m, width), scratch(back * width, m)
+    held, of_held = scratch(n, 2 * width), scratch(back * n, 2 * width)
+    weights, slopes = scratch(n, m), scratch(back * n, m)
+    plain, turned, scale = np.bool_(False), np.bool_(True), d**-0.5
+    for sentence in range(start, stop):
+        queries = all_queries[query_offsets[sentence] : query_offsets[sentence + 1]]
+        keys = all_keys[key_offsets[sentence] : key_offsets[sentence + 1]]
         m, n = len(queries), len(keys)
-        asked, given, result = scratch(m, d), scratch(max(m, n), d), scratch(max(m, n), d)
-        across, weights, slopes = scratch(d, n), scratch(m, n), scratch(m * is_backward, n)
-        for head in range(0, width, d):
-            _take(asked, query, queries, head, d)
-            _take(across.T, key_value, keys, head, d)
-            multiply(weights, asked, across, m, d, n)
-            _softmax(weights, m, n, scale, spans.is_causal)
+        take(asked, query, queries)
+        take(held, key_value, keys)
+        if m > 1:
+            turn(asked_turned, asked, m, width)
+        if is_backward:
+            take(given, mixed, queries)
+            turn(given_turned, given, m, width)
+        for h in range(0, width, d):
+            key, value, row = (held, h), (held, width + h), h * asked_turned.shape[1]
+            if m > 1:
+                multiply((weights, zero), key, plain, (asked_turned, row), (n, d, m))
+            else:
+                _score_one(weights, asked, held, n, h, d)
+            _softmax(weights, m, n, scale, is_causal)
             if not is_backward:
-                _take(given, key_value, keys, width + head, d)
-                multiply(result, weights, given, m, n, d)
-                _put(mixed, result, queries, head, d)
+                multiply((result, h), (weights, zero), turned, value, (m, n, d))
                 continue
-            _take(given, mixed, queries, head, d)
-            multiply(result, weights.T, given, n, m, d)
-            _put(of_key_value, result, keys, width + head, d)
-            _take(across.T, key_value, keys, width + head, d)
-            multiply(slopes, given, across, m, d, n)
-            for i in range(m):
-                mean = np.float32(0)
-                for j in range(n):
-                    mean += weights[i, j] * slopes[i, j]
-                for j in range(n):
-                    slopes[i, j] = weights[i, j] * (slopes[i, j] - mean) * scale
-            multiply(result, slopes.T, asked, n, m, d)
-            _put(of_key_value, result, keys, head, d)
-            _take(given, key_value, keys, head, d)
-            multiply(result, slopes, given, m, n, d)
-            _put(of_query, result, queries, head, d)
+            multiply((of_held, width + h), (weights, zero), plain, (given, h), (n, m, d))
+            multiply((slopes, zero), value, plain, (given_turned, row), (n, d, m))
+            _through_softmax(slopes, weights, m, n, scale)
+            multiply((of_held, h), (slopes, zero), plain, (asked, h), (n, m, d))
+            multiply((result, h), (slopes, zero), turned, key, (m, n, d))
+        put(of_query if is_backward else mixed, result, queries)
+        if is_backward:
+            put(of_key_value, of_held, keys)
 
 
 class _Attention(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, query: Tensor, key_value: Tensor, spans: Spans, heads: int) -> Tensor:
         ctx.save_for_backward(query, key_value)
-        ctx.layout = len(spans.query_offsets) - 1, spans, heads
+        ctx.layout = len(spans.query_offsets) - 1, *spans, heads
         mixed = torch.zeros_like(query)
         share_out(_attend, *ctx.layout, query, key_value, False, mixed, mixed, mixed)
         return mixed

@@ -1,6 +1,7 @@
 """Giving torch's tensors and threads to a numba kernel."""
 
 import ctypes
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,14 @@ _Callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 # numba's threads would compete with torch's, which spin while they wait; so borrow torch's.
 _in_parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
 _in_parallel.argtypes = [_Callback, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint]
+_this_thread = threading.local()
 _SHARES_A_THREAD = 2
+BLOCK = 256
+"""Rows are summed in blocks of so many, whichever thread has them."""
+
+
+def blocks(x: Tensor) -> int:
+    return -(-len(x) // BLOCK)
 
 
 def suits_kernels(device: torch.device) -> bool:
@@ -39,6 +47,9 @@ def share_out(kernel: Callable[..., None], count: int, *arguments: Any) -> None:
     errors: list[BaseException] = []
 
     def work(_: object = None) -> None:
+        if not vars(_this_thread):
+            # Never released: Python would otherwise set up each of torch's threads at every call.
+            _this_thread.hold = ctypes.pythonapi.PyGILState_Ensure()
         try:
             for start in starts:
                 kernel(start, min(count, start + size), *arguments)
