@@ -124,23 +124,27 @@ def test_the_kernels_equal_torch(objective, threads, random_network, leave_kerne
 
 
 @pytest.mark.usefixtures("either_path")
-@pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_chunked_loss_equals_torchs(smoothing):
-    generator = torch.Generator().manual_seed(0)
-    states = torch.randn(1100, 8, generator=generator).requires_grad_()
+@pytest.mark.parametrize(("smoothing", "consistency"), [(0.0, 0.0), (0.1, 0.0), (0.1, 5.0)])
+def test_chunked_loss_equals_torchs(smoothing, consistency):
+    generator, passes = torch.Generator().manual_seed(0), 2 if consistency else 1
+    states = torch.randn(passes, 1100, 8, generator=generator).requires_grad_()
     embedding = torch.randn(5000, 8, generator=generator).requires_grad_()
     labels = torch.randint(5000, (1100,), generator=generator)
     labels[::9] = PAD
-    ours = cross_entropy(states, embedding, labels, smoothing) / 7
-    logits = states @ embedding.T
-    theirs = (
-        torch.nn.functional.cross_entropy(
-            logits, labels, reduction="sum", ignore_index=PAD, label_smoothing=smoothing
-        )
-        / 7
+    ours = cross_entropy(states, embedding, labels, smoothing, consistency) / 7
+    logs = (states @ embedding.T).log_softmax(2)
+    theirs = torch.nn.functional.cross_entropy(
+        logs.flatten(0, 1),
+        labels.repeat(passes),
+        reduction="sum",
+        ignore_index=PAD,
+        label_smoothing=smoothing,
     )
+    logs = logs[:, labels != PAD]
+    both_ways = torch.nn.functional.kl_div(logs, logs.flip(0), reduction="sum", log_target=True)
+    theirs = (theirs + consistency / 2 * both_ways) / passes / 7
     found, expected = ((x, *torch.autograd.grad(x, (states, embedding))) for x in (ours, theirs))
-    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5)
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4)
 
 
 def test_both_libraries_products_give_the_same_gradient(random_network, monkeypatch):

@@ -57,6 +57,12 @@ class Ragged(NamedTuple):
             offsets = self.offsets[start : stop + 1]
             yield Ragged(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
+    def spread(self, most: int | None, block: int) -> Iterator["Ragged"]:
+        """All the rows, or the `most` that are evenly spaced, `block` of them at a time."""
+        count = min(self.rows, most or self.rows)
+        for start in range(0, count, block):
+            yield self.take(np.arange(start, min(start + block, count)) * self.rows // count)
+
     def sum_rows(self, weights: np.ndarray) -> np.ndarray:
         """For each row, the sum of the whole numbers `weights[value]` over its values."""
         sums = []

@@ -96,7 +96,10 @@ class Corpus:
 
     def subword_text(self, part: str, language: str) -> Ragged:
         """The subword ids of each sentence, without an end mark."""
-        text = self.text(part, language)
+        return self.spelled(self.text(part, language))
+
+    def spelled(self, text: Ragged) -> Ragged:
+        """Sentences of word ids, as subword ids."""
         values = np.concatenate([self.spellings.take(c.values).values for c in text.chunks()])
         return Ragged.from_lengths(values, text.sum_rows(self.spellings.lengths))
 
@@ -115,6 +118,14 @@ class Corpus:
     def encode_words(self, words: Sequence[str]) -> Ragged:
         """The subword ids of each word. Any word has some, and none is `UNK`."""
         return self._model.encode(words)
+
+    def encode_sentences(self, sentences: Sequence[Sequence[str]]) -> Ragged:
+        """The subword ids of each sentence of words. Each distinct word is split once."""
+        ids: dict[str, int] = {}
+        text = Ragged.from_rows([[ids.setdefault(word, len(ids)) for word in s] for s in sentences])
+        spellings = self.encode_words(list(ids))
+        values = spellings.take(text.values).values
+        return Ragged.from_lengths(values, text.sum_rows(spellings.lengths))
 
     def decode_words(self, subword_ids: Iterable[int]) -> list[str]:
         """Join subwords into words, leaving out the specials."""

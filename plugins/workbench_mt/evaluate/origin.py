@@ -7,6 +7,7 @@ from pathlib import Path
 from workbench.errors import ConfigError, DataError
 from workbench.settings import Source, Upstream
 from workbench_mt.evaluate.fairseq_log import Sentence, is_log, read_log
+from workbench_mt.neural.stages import corpus_of, direction_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,13 +84,8 @@ def trace(
         if references and not lists.run:  # the file has nothing to add, and may be gone by now
             return Origin(references=references, encoding=encoding, language=language)
         return trace(lists, references, language, encoding)
-    model = run.inputs["model"][0].run
-    assert model is not None
-    corpus = model.inputs["corpus"][0]
-    assert corpus.run is not None
-    first, second = corpus.run.settings["languages"]
-    forward = model.settings["direction"] == f"{first}-{second}"
-    source, target = (first, second) if forward else (second, first)
+    model = run.inputs["model"][0]
+    source, target = direction_of(run.settings, model)
     if language not in (None, target):
         raise ConfigError(f"{run.name} translates into {target}, not {language}; drop --language.")
     return Origin(
@@ -97,8 +93,8 @@ def trace(
         encoding=encoding,
         language=target,
         source_language=source,
-        corpus=corpus.folder,
-        split=run.settings["split"],
+        corpus=corpus_of(model).folder,
+        split=None if run.settings["split"] == "mono" else run.settings["split"],
         input=next(iter(run.inputs.get("input", ())), None),
         input_encoding=run.settings.get("encoding", "utf-8"),
     )

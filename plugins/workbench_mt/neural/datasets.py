@@ -1,14 +1,14 @@
 """The examples of each objective, as pure functions of a seed and the number of a visit."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from workbench_mt.corpus.store import EOS, PAD, Ragged
-from workbench_mt.neural.batches import Examples
+from workbench_mt.neural.batches import Dataset, Examples
 from workbench_mt.neural.noise import Noise, Noised, sentence_seeds
 
 
@@ -24,7 +24,7 @@ def pad(text: Ragged, sentences: np.ndarray, limit: int) -> tuple[np.ndarray, np
     return rows, lengths + 1
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _shuffled(size: int, *seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permutation(size)
 
@@ -36,6 +36,25 @@ def _visit(visits: np.ndarray, size: int, *seed: int) -> tuple[np.ndarray, np.nd
         in_pass = passes == number
         sentences[in_pass] = _shuffled(size, *seed, number)[sentences[in_pass]]
     return passes, sentences
+
+
+def _in_turns(
+    visits: np.ndarray, second_share: float, makers: Sequence[Callable[[np.ndarray], Examples]]
+) -> Examples:
+    """Share the visits evenly between two makers of examples, each of which counts its own."""
+    seconds_before = (visits * second_share).astype(np.int64)
+    is_second = ((visits + 1) * second_share).astype(np.int64) > seconds_before
+    turns = (visits - seconds_before)[~is_second], seconds_before[is_second]
+    made = [make(turn) for make, turn in zip(makers, turns, strict=False) if len(turn)]
+    order = np.argsort(np.argsort(is_second, kind="stable"))
+    return Examples(*(_stacked(parts)[order] for parts in zip(*made, strict=True)))
+
+
+def _stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
+    if parts[0].ndim == 2:
+        width = max(part.shape[1] for part in parts)
+        parts = [np.pad(part, ((0, 0), (0, width - part.shape[1]))) for part in parts]
+    return np.concatenate(parts)
 
 
 class Monolingual(NamedTuple):
@@ -64,16 +83,13 @@ class NoisedText:
         return self.noise(part.text.take(sentences), languages, seeds)
 
     def examples(self, visits: np.ndarray) -> Examples:
-        seconds_before = (visits * self._second_share).astype(np.int64)
-        is_second = ((visits + 1) * self._second_share).astype(np.int64) > seconds_before
-        turns = (visits - seconds_before)[~is_second], seconds_before[is_second]
-        by_language = []
-        for part, turn in zip(self.texts, turns, strict=False):
-            passes, sentences = _visit(turn, part.text.rows, self.seed, part.language)
-            languages = np.full(len(turn), part.language)
-            by_language.append((*self.noised(part, sentences, passes)[:6], languages, languages))
-        order = np.argsort(np.argsort(is_second, kind="stable"))
-        return Examples(*(np.concatenate(parts)[order] for parts in zip(*by_language, strict=True)))
+        makers = [partial(self._examples_of, part) for part in self.texts]
+        return _in_turns(visits, self._second_share, makers)
+
+    def _examples_of(self, part: Monolingual, visits: np.ndarray) -> Examples:
+        passes, sentences = _visit(visits, part.text.rows, self.seed, part.language)
+        languages = np.full(len(visits), part.language)
+        return Examples(*self.noised(part, sentences, passes)[:6], languages, languages)
 
 
 class ParallelText:
@@ -106,3 +122,20 @@ class ParallelText:
         return Examples(
             source, source_lengths, labels, previous, positions, target_lengths, *languages
         )
+
+
+class Blend:
+    """Two datasets of translation examples in turn, the second having a share of the visits."""
+
+    uses_decoder = True
+
+    def __init__(self, first: Dataset, second: Dataset, second_share: float) -> None:
+        self.parts, self.second_share = (first, second), second_share
+        self.size = first.size + second.size
+        self.longest = (
+            max(first.longest[0], second.longest[0]),
+            max(first.longest[1], second.longest[1]),
+        )
+
+    def examples(self, visits: np.ndarray) -> Examples:
+        return _in_turns(visits, self.second_share, [part.examples for part in self.parts])

@@ -20,6 +20,7 @@ class Task:
     validate: Callable[[Network, int | None], dict[str, float]]
     """The network's metrics by curve name; given a number, from only so many batches or lines."""
     label_smoothing: float = 0.0
+    consistency: float = 0.0
     patience: int = 0
 
 

@@ -9,7 +9,6 @@ from workbench.stage import Context
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.evaluate.bleu import corpus_bleu
 from workbench_mt.neural.batches import Packer
-from workbench_mt.neural.datasets import ParallelText
 from workbench_mt.neural.decoding import Search
 from workbench_mt.neural.engine import Task
 from workbench_mt.neural.model import Network
@@ -18,21 +17,16 @@ from workbench_mt.neural.search import search_text
 from workbench_mt.neural.settings import FinetuneSettings
 from workbench_mt.neural.stages import settled, split_direction
 from workbench_mt.neural.train import perplexity, train
+from workbench_mt.neural.translation_data import pairs, training_data
 
 
 def run(settings: FinetuneSettings, context: Context) -> dict[str, Any]:
     corpus = Corpus(settings.corpus.folder)
     source, target = split_direction(settings.direction, settings.corpus)
-    languages = corpus.languages.index(source), corpus.languages.index(target)
     context.record("fed", parallel_samples(corpus, source, target))
-
-    def pairs(part: str, seed: int) -> ParallelText:
-        sides = corpus.subword_text(part, source), corpus.subword_text(part, target)
-        return ParallelText(*sides, languages, corpus.max_length + 1, seed)
-
-    valid, references = pairs("valid", 0), corpus.raw("valid", target)
+    valid, references = pairs(corpus, "valid", (source, target)), corpus.raw("valid", target)
     batches = list(Packer(valid, settled(settings.batch_tokens)).one_pass())
-    search = Search(languages=languages, beam=settings.valid_beam)
+    search = Search(languages=valid.languages, beam=settings.valid_beam)
 
     def validate(network: Network, limit: int | None) -> dict[str, float]:
         metrics = {f"valid_ppl/{target}": perplexity(network, batches[:limit])}
@@ -44,9 +38,10 @@ def run(settings: FinetuneSettings, context: Context) -> dict[str, Any]:
         return {**metrics, "valid_bleu": corpus_bleu(lines, [references[:limit]], target)}
 
     task = Task(
-        dataset=pairs("train", settings.seed),
+        dataset=training_data(settings, corpus),
         validate=validate,
         label_smoothing=settings.label_smoothing,
+        consistency=settings.consistency or 0.0,
         patience=settings.patience,
     )
     best, results = train(task, corpus, settings, context)

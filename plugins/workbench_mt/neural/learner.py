@@ -35,6 +35,7 @@ class Method:
     clip_norm: float
     dropout: float
     label_smoothing: float
+    consistency: float
     precision: str
     piece_tokens: int | None
     graphs: bool
@@ -93,7 +94,8 @@ class Learner:
         method, shape = self.method, self.network.shape
         self._pass = self._pass or self._make_pass()
         rows, source_slots = batch.source.shape[1:]
-        draws = shape.dropouts, max(source_slots, batch.target.shape[2]), shape.width
+        passes = 2 if method.consistency else 1
+        draws = passes * shape.dropouts, max(source_slots, batch.target.shape[2]), shape.width
         seeds = np.random.default_rng([method.seed, step]).integers(2**63, size=(rows,)).tolist()
         multiple = _LABELS_MULTIPLE if any(self._uses.values()) else _PLAIN_LABELS_MULTIPLE
         factor = self.optimizer.scale / max(1, batch.target_tokens)
@@ -123,8 +125,11 @@ class Learner:
             draws: Tensor | None = None,
         ) -> Tensor:
             with in_precision(self.device, method.precision):
-                found = states(source, target, predicted, draws)
-                loss = cross_entropy(found, network.embedding, labels, method.label_smoothing)
+                passes = draws.chunk(2, 1) if method.consistency and draws is not None else [draws]
+                found = torch.stack([states(source, target, predicted, each) for each in passes])
+                loss = cross_entropy(
+                    found, network.embedding, labels, method.label_smoothing, method.consistency
+                )
             (loss * factor).backward()
             return loss.detach()
 

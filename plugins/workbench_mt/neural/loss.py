@@ -3,7 +3,7 @@
 Logits are the largest array in training. Each chunk's gradient is taken while its logits are at
 hand, so they never exist all at once.
 
-Shapes: N predicted positions, C of them in a chunk, V vocabulary, D width.
+Shapes: P passes, N predicted positions, C of them in a chunk, V vocabulary, D width.
 """
 
 import math
@@ -26,7 +26,8 @@ _SMALLEST_CHUNK = 1024
 def batch_loss(network: Network, batch: Batch, smoothing: float = 0.0) -> Tensor:
     """The loss of a packed batch without dropout, summed over its targets."""
     source, target, predicted, labels = on_device(batch, network.embedding.device)
-    return cross_entropy(network(source, target, predicted), network.embedding, labels, smoothing)
+    states = network(source, target, predicted).unsqueeze(0)
+    return cross_entropy(states, network.embedding, labels, smoothing)
 
 
 def on_device(batch: Batch, device: torch.device) -> list[Tensor]:
@@ -37,17 +38,22 @@ def on_device(batch: Batch, device: torch.device) -> list[Tensor]:
     return [tensor.pin_memory().to(device, non_blocking=True) for tensor in tensors]
 
 
-def cross_entropy(states: Tensor, embedding: Tensor, labels: Tensor, smoothing: float) -> Tensor:
-    """Equal to torch's summed `cross_entropy` of `states @ embedding.T`, ignoring `PAD` labels."""
+def cross_entropy(
+    states: Tensor, embedding: Tensor, labels: Tensor, smoothing: float, consistency: float = 0.0
+) -> Tensor:
+    """Torch's summed `cross_entropy` of `states @ embedding.T`, ignoring `PAD` labels.
+
+    States are (P, N, D), and the loss is the mean over the passes. With `consistency`, there are
+    two, and it is half the loss of R-Drop (Liang et al., 2021) with that as its alpha.
+    """
     is_ignored = labels == PAD
     # A state of zeros gives no gradient, and the loss of a uniform guess.
     states = states.float().masked_fill(is_ignored.unsqueeze(1), 0)
-    loss = _Unsmoothed.apply(states, embedding, labels, 1 - smoothing)
-    loss = loss - math.log(len(embedding)) * is_ignored.sum()
+    loss = _Unsmoothed.apply(states, embedding, labels, 1 - smoothing, consistency)
     if smoothing:
         # The uniform part of the target needs only the mean logit, which needs no logits.
-        loss = loss - smoothing * (states.sum(0) * embedding.mean(0)).sum()
-    return loss
+        loss = loss - smoothing * (states.sum((0, 1)) * embedding.mean(0)).sum()
+    return loss / len(states) - math.log(len(embedding)) * is_ignored.sum()
 
 
 def _losses_and_errors(logits: Tensor, labels: Tensor, confidence: float) -> tuple[Tensor, Tensor]:
@@ -65,30 +71,55 @@ def _losses_and_errors(logits: Tensor, labels: Tensor, confidence: float) -> tup
     return losses, logits.copy_(errors)
 
 
+def _disagreement(logits: Tensor, weight: float) -> tuple[Tensor, Tensor]:
+    """(2, C, V) -> the weighted mean of the two KL divergences, summed, and its gradient."""
+    shares = torch.softmax(logits, 2, dtype=torch.float32)
+    gap = (logits[0].float() - logits[1]).mul_(weight / 2)
+    apart = (shares[0] - shares[1]).mul_(weight / 2)
+    weighted = shares * gap
+    means = weighted.sum(2, keepdim=True)
+    gradient = weighted.addcmul_(shares, means, value=-1).add_(apart)
+    gradient[1].neg_()
+    # The normalisers cancel, since the two distributions have equal sums.
+    return (means[0] - means[1]).sum(), gradient
+
+
 class _Unsmoothed(torch.autograd.Function):
-    """The sum over positions of logsumexp(logits) - confidence * logits[label]."""
+    """The sum over passes and positions of logsumexp(logits) - confidence * logits[label]."""
 
     @staticmethod
     def forward(
-        ctx: Any, states: Tensor, embedding: Tensor, labels: Tensor, confidence: float
+        ctx: Any,
+        states: Tensor,
+        embedding: Tensor,
+        labels: Tensor,
+        confidence: float,
+        consistency: float,
     ) -> Tensor:
-        dtype = working_type(states)
-        chunk = max(_SMALLEST_CHUNK, _CHUNK_LOGITS[states.device.type] // len(embedding))
+        dtype, (passes, count, width) = working_type(states), states.shape
+        chunk = max(_SMALLEST_CHUNK, _CHUNK_LOGITS[states.device.type] // len(embedding)) // passes
         is_training = ctx.needs_input_grad[0]
         if is_training:
             ctx.gradients = torch.empty_like(states), torch.zeros_like(embedding)
         states, embedding = states.to(dtype), embedding.to(dtype)
         total = states.new_zeros((), dtype=torch.float32)
-        for start in range(0, len(states), chunk):
-            part, wanted = states[start : start + chunk], labels[start : start + chunk]
-            losses, errors = _losses_and_errors(product(part, embedding.T), wanted, confidence)
+        for start in range(0, count, chunk):
+            here = slice(start, start + chunk)
+            part = states[:, here].flatten(0, 1)
+            logits = product(part, embedding.T)
+            if consistency:
+                divergence, pull = _disagreement(logits.unflatten(0, (2, -1)), consistency)
+            losses, errors = _losses_and_errors(logits, labels[here].repeat(passes), confidence)
             total += losses.sum()
+            if consistency:
+                total += divergence
+                errors += pull.flatten(0, 1)
             if is_training:
-                ctx.gradients[0][start : start + chunk] = product(errors, embedding)
+                ctx.gradients[0][:, here] = product(errors, embedding).view(passes, -1, width)
                 ctx.gradients[1].add_(product(errors.T, part))
         return total
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
         of_states, of_embedding = ctx.gradients
-        return of_states.mul_(scale), of_embedding.mul_(scale), None, None
+        return of_states.mul_(scale), of_embedding.mul_(scale), None, None, None

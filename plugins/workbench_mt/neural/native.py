@@ -33,7 +33,7 @@ class NativeEngine:
     ) -> None:
         self.nodes, self.context = settings.nodes, context
         device = network.embedding.device
-        values: dict[str, Any] = vars(settings) | {"label_smoothing": task.label_smoothing}
+        values: dict[str, Any] = vars(settings) | vars(task)
         if settings.precision == "auto":
             values["precision"] = fastest_precision(device)
         self.packer = Packer(task.dataset, settled(settings.batch_tokens))

@@ -173,6 +173,29 @@ class PretrainSettings(TrainingSettings):
 @dataclass(frozen=True, kw_only=True)
 class FinetuneSettings(TrainingSettings):
     direction: str = setting(help="source and target language, such as ug-zh", metavar="SRC-TGT")
+    reverse_share: float | None = setting(
+        None,
+        help="share of the examples that run the other way; 0.5 trains one model for both",
+        minimum=0,
+        maximum=0.9,
+    )
+    back_translations: tuple[Source, ...] = source(
+        (),
+        help="also train on these runs of `translate --split mono`, reversed and tagged",
+        runs=("translations",),
+    )
+    back_share: float | None = setting(
+        None,
+        help="most of a direction's examples that are back-translated (default: 0.75)",
+        minimum=0.01,
+        maximum=0.99,
+    )
+    consistency: float | None = setting(
+        None,
+        help="weight of R-Drop's loss between two passes with dropout; updates take twice as long",
+        minimum=0,
+        maximum=100,
+    )
     label_smoothing: float = setting(0.1, help="label smoothing", minimum=0, maximum=0.9)
     valid_beam: int = setting(1, help="beam for validation BLEU", minimum=1, maximum=MAX_BEAM)
     patience: int = setting(
@@ -191,8 +214,16 @@ class TranslateSettings:
         files=True,
         runs=("testset",),
     )
-    split: Literal["valid", "test"] | None = setting(
+    split: Literal["valid", "test", "mono"] | None = setting(
         None, help="translate this part of the model's corpus (default: test, without input)"
+    )
+    max_lines: int | None = setting(
+        None, help="split mono: take at most so many lines, evenly spread", minimum=1
+    )
+    direction: str | None = setting(
+        None,
+        help="for a model trained both ways (default: its own direction)",
+        metavar="SRC-TGT",
     )
     encoding: str = setting("utf-8", help="encoding of the input file")
     beam: int = setting(4, help="beam size; raised to nbest", minimum=1, maximum=MAX_BEAM)

@@ -1,7 +1,8 @@
 """The stages `pretrain`, `finetune` and `translate`: their derived defaults and early refusals."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from workbench.errors import ConfigError
 from workbench.settings import Source, Upstream
@@ -17,6 +18,7 @@ from workbench_mt.neural.settings import (
 
 Training = TypeVar("Training", bound=TrainingSettings)
 Value = TypeVar("Value")
+_BACK_SHARE = 0.75
 
 
 def settled(value: Value | None) -> Value:
@@ -45,6 +47,27 @@ def split_direction(direction: str, corpus: Source) -> tuple[str, str]:
             f"use {' or '.join(known)}."
         )
     return known[direction]
+
+
+def learned_directions(settings: Mapping[str, Any], corpus: Source) -> list[tuple[str, str]]:
+    """What a model with these settings translates: its own direction, and perhaps the reverse."""
+    own = split_direction(settings["direction"], corpus)
+    return [own, (own[1], own[0])] if settings.get("reverse_share") else [own]
+
+
+def direction_of(settings: Mapping[str, Any], model: Source) -> tuple[str, str]:
+    """The source and target language of a `translate` run with these settings."""
+    direction = settings.get("direction") or upstream(model).settings["direction"]
+    return split_direction(direction, corpus_of(model))
+
+
+def require_direction(model: Source, direction: tuple[str, str]) -> None:
+    run = upstream(model)
+    if direction not in learned_directions(run.settings, corpus_of(model)):
+        raise ConfigError(
+            f"{run.name} translates {run.settings['direction']} only; train one with "
+            f"--direction {'-'.join(direction)}, or with --reverse-share 0.5."
+        )
 
 
 def _apply_preset(settings: Training, stage: str) -> Training:
@@ -78,6 +101,12 @@ def resolve_pretrain(settings: PretrainSettings) -> PretrainSettings:
 
 
 def resolve_finetune(settings: FinetuneSettings) -> FinetuneSettings:
+    settings = replace(
+        settings,
+        reverse_share=settings.reverse_share or None,
+        back_share=(settings.back_share or _BACK_SHARE) if settings.back_translations else None,
+        consistency=settings.consistency or None,
+    )
     return _apply_preset(settings, "finetune")
 
 
@@ -85,6 +114,10 @@ def resolve_translate(settings: TranslateSettings) -> TranslateSettings:
     if settings.input and settings.split:
         raise ConfigError("input and split both say what to translate; give only one of them.")
     split = None if settings.input else settings.split or "test"
+    if settings.max_lines and split != "mono":
+        raise ConfigError("max_lines is for monolingual text; set split to mono, or leave it out.")
+    if settings.direction == upstream(settings.model).settings["direction"]:
+        settings = replace(settings, direction=None)
     if settings.sample:
         return replace(settings, split=split, beam=settings.nbest or 1)
     if settings.top_k or settings.temperature != 1:
@@ -162,13 +195,41 @@ def check_pretrain(settings: PretrainSettings) -> None:
         read_lexicon(settings.lexicon.path, tuple(upstream(settings.corpus).settings["languages"]))
 
 
+def _check_back_translations(settings: FinetuneSettings) -> None:
+    learned = learned_directions(vars(settings), settings.corpus)
+    for given in settings.back_translations:
+        run = upstream(given)
+        if run.settings.get("split") != "mono":
+            raise ConfigError(
+                f"'{run.name}' is not a translation of the corpus's monolingual text; "
+                "make back_translations with split = mono."
+            )
+        model = run.inputs["model"][0]
+        _check_corpus("the model", model, settings.corpus)
+        source, target = direction_of(run.settings, model)
+        if (target, source) not in learned:
+            raise ConfigError(
+                f"'{run.name}' translates {source}-{target}, which helps to train "
+                f"{target}-{source}; back-translate with direction {target}-{source} instead."
+            )
+
+
 def check_finetune(settings: FinetuneSettings) -> None:
-    split_direction(settings.direction, settings.corpus)
+    _check_back_translations(settings)
+    additions = settings.reverse_share or settings.back_translations or settings.consistency
+    if additions and settings.engine == "fairseq":
+        raise ConfigError(
+            "reverse_share, back_translations and consistency are for the native engine; "
+            "leave them out, or leave out engine."
+        )
+    if settings.consistency and not settings.dropout:
+        raise ConfigError("consistency compares two passes with dropout; set dropout above 0.")
     _check_training(settings)
 
 
 def check_translate(settings: TranslateSettings) -> None:
     _check_step("model", settings.model)
+    require_direction(settings.model, direction_of(vars(settings), settings.model))
     if settings.input and not settings.input.run:
         from workbench_mt.corpus.lines import count_lines
 

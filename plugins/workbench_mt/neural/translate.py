@@ -1,12 +1,11 @@
 """The `translate` stage: a line out for every line in, and on request a Moses n-best list."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
 from typing import Any, TextIO
 
-import numpy as np
 import torch
 
 from workbench.files import atomic_path
@@ -19,26 +18,22 @@ from workbench_mt.neural.decoding import Sampling, Search
 from workbench_mt.neural.hardware import computing, fastest_precision
 from workbench_mt.neural.search import Hypothesis, search_text
 from workbench_mt.neural.settings import TranslateSettings
-from workbench_mt.neural.stages import corpus_of, settled, split_direction, upstream
+from workbench_mt.neural.stages import corpus_of, direction_of, settled
 
+TOKENIZED = "tokenized.txt"
 _BLOCK_LINES = 4096
 
 
 def _blocks(settings: TranslateSettings, corpus: Corpus, language: str) -> Iterator[Ragged]:
     """The input's subwords, a block of lines at a time, so that memory does not grow with it."""
-    if not settings.input:
-        yield from corpus.subword_text(settled(settings.split), language).chunks()
-        return
-    lines = read_lines(settings.input.path, settings.encoding)
-    while (block := encode_lines(corpus, islice(lines, _BLOCK_LINES), language)).rows:
-        yield block
-
-
-def encode_lines(corpus: Corpus, lines: Iterable[str], language: str) -> Ragged:
-    """The subwords of each line of raw text."""
-    sentences = corpus.tokenize(lines, language)
-    spelled = corpus.encode_words([word for words in sentences for word in words])
-    return Ragged(spelled.values, spelled.offsets[np.cumsum([0, *map(len, sentences)])])
+    if settings.input:
+        lines = read_lines(settings.input.path, settings.encoding)
+        while block := corpus.tokenize(islice(lines, _BLOCK_LINES), language):
+            yield corpus.encode_sentences(block)
+    else:
+        text = corpus.text(settled(settings.split), language)
+        for words in text.spread(settings.max_lines, _BLOCK_LINES):
+            yield corpus.spelled(words)
 
 
 def _nbest_entry(line: int, words: list[str], found: Hypothesis) -> str:
@@ -48,8 +43,7 @@ def _nbest_entry(line: int, words: list[str], found: Hypothesis) -> str:
 
 
 def search_of(settings: TranslateSettings, corpus: Corpus, device: str) -> Search:
-    prepared = corpus_of(settings.model)
-    source, target = split_direction(upstream(settings.model).settings["direction"], prepared)
+    source, target = direction_of(vars(settings), settings.model)
     sampling = Sampling(seed=settings.seed, temperature=settings.temperature, top_k=settings.top_k)
     is_half = settings.precision == "half"
     return Search(
@@ -71,7 +65,8 @@ def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
         total = count_lines(settings.input.path, settings.encoding)
     else:
         total = corpus.text(settled(settings.split), source).rows
-    names = ["translations.txt", "tokenized.txt", *(["nbest.txt"] if settings.nbest else [])]
+        total = min(total, settings.max_lines or total)
+    names = ["translations.txt", TOKENIZED, *(["nbest.txt"] if settings.nbest else [])]
     context.main_file("nbest.txt" if settings.nbest else "translations.txt")
 
     cut: list[list[Cell]] = []

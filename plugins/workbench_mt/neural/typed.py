@@ -11,7 +11,7 @@ from workbench_mt.neural.model import Network
 from workbench_mt.neural.search import search_text
 from workbench_mt.neural.settings import TranslateSettings
 from workbench_mt.neural.stages import corpus_of
-from workbench_mt.neural.translate import encode_lines, search_of
+from workbench_mt.neural.translate import search_of
 
 _LOADED = 8
 
@@ -32,7 +32,8 @@ def respond(settings: TranslateSettings, line: str) -> Token:
     network = _network(settings.model.path, settings.model.digest)
     search = search_of(settings, corpus, "cpu")
     source, target = (corpus.languages[number] for number in search.languages)
-    subwords, longest = encode_lines(corpus, [line], source), network.shape.positions - 1
+    subwords = corpus.encode_sentences(corpus.tokenize([line], source))
+    longest = network.shape.positions - 1
     ((_, found),) = search_text(network, subwords, search)
     text = corpus.detokenize(corpus.decode_words(found[0].subwords), target)
     cut = f", of the first {longest} subwords" * (len(subwords.values) > longest)

@@ -1,19 +1,18 @@
 """What `backscore` does."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from workbench.errors import DataError
 from workbench.settings import Source
 from workbench.stage import Context
 from workbench_mt.corpus.lines import read_lines, write_lines
-from workbench_mt.corpus.store import Corpus, Ragged
+from workbench_mt.corpus.store import Corpus
 from workbench_mt.evaluate.escapes import unescape
 from workbench_mt.evaluate.origin import Origin
 from workbench_mt.neural.checkpoints import load_network
 from workbench_mt.neural.hardware import computing
 from workbench_mt.neural.pair_scores import score_pairs
-from workbench_mt.neural.stages import corpus_of, split_direction, upstream
+from workbench_mt.neural.stages import corpus_of
 from workbench_mt.rerank.features import Candidates
 from workbench_mt.rerank.stages import ReverseSettings
 
@@ -21,7 +20,7 @@ from workbench_mt.rerank.stages import ReverseSettings
 def run(settings: ReverseSettings, context: Context) -> dict[str, Any]:
     prepared = corpus_of(settings.model)
     corpus = Corpus(prepared.folder)
-    target, source = split_direction(upstream(settings.model).settings["direction"], prepared)
+    target, source = settings.languages
     languages = corpus.languages.index(target), corpus.languages.index(source)
     pairs = []
     for lists, origin, given in settings.jobs:
@@ -36,8 +35,10 @@ def run(settings: ReverseSettings, context: Context) -> dict[str, Any]:
             hypotheses = [line.split() for line in candidates.words]
         else:
             hypotheses = corpus.tokenize(candidates.words, target)
-        sources = _subwords(corpus, corpus.tokenize(lines, source))
-        pairs.append((_subwords(corpus, hypotheses), sources.take(candidates.lists.sentences)))
+        sources = corpus.encode_sentences(corpus.tokenize(lines, source))
+        pairs.append(
+            (corpus.encode_sentences(hypotheses), sources.take(candidates.lists.sentences))
+        )
 
     sizes = [hypotheses.rows for hypotheses, _ in pairs]
     scores: list[float] = []
@@ -61,12 +62,3 @@ def _sources(origin: Origin, given: Source | None, encoding: str) -> list[str]:
     if origin.corpus and origin.split and origin.source_language:
         return Corpus(origin.corpus).raw(origin.split, origin.source_language)
     return unescape([sentence.source or "" for sentence in origin.log])
-
-
-def _subwords(corpus: Corpus, sentences: Sequence[Sequence[str]]) -> Ragged:
-    """Each distinct word is split once."""
-    ids: dict[str, int] = {}
-    text = Ragged.from_rows([[ids.setdefault(word, len(ids)) for word in s] for s in sentences])
-    spellings = corpus.encode_words(list(ids))
-    values = spellings.take(text.values).values
-    return Ragged.from_lengths(values, text.sum_rows(spellings.lengths))

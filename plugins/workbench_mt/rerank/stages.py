@@ -11,7 +11,13 @@ from workbench.settings import Source, setting, source
 from workbench.stage import Stage
 from workbench_mt.evaluate.origin import Origin, trace
 from workbench_mt.evaluate.stages import MetricSettings
-from workbench_mt.neural.stages import corpus_of, split_direction, upstream
+from workbench_mt.neural.stages import (
+    corpus_of,
+    learned_directions,
+    require_direction,
+    split_direction,
+    upstream,
+)
 from workbench_mt.ngram.stages import require_lists
 
 
@@ -78,6 +84,11 @@ class ReverseSettings:
         "A run has its own, and so has a log of fairseq.",
         files=True,
     )
+    direction: str | None = setting(
+        None,
+        help="For files and a model trained both ways: from the lists' language to the source's.",
+        metavar="SRC-TGT",
+    )
     encoding: str = setting("utf-8", help="The encoding of the files given.")
 
     @cached_property
@@ -85,6 +96,17 @@ class ReverseSettings:
         """Each of the lists, its origin, and the source given for it."""
         pairs = zip_longest(self.nbest, self.sources)
         return [(lists, trace(lists, (), None, self.encoding), given) for lists, given in pairs]
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        """The lists' language and their source's, in the order that the model reads them."""
+        model, origin = upstream(self.model), self.jobs[0][1]
+        learned = learned_directions(model.settings, corpus_of(self.model))
+        if origin.source_language:
+            return next((each for each in learned if each[0] == origin.language), learned[0])
+        return (
+            split_direction(self.direction, corpus_of(self.model)) if self.direction else learned[0]
+        )
 
 
 def parse_weights(items: tuple[str, ...]) -> dict[str, float]:
@@ -172,7 +194,13 @@ def check_reverse(settings: ReverseSettings) -> None:
     if len(settings.sources) not in (0, len(settings.nbest)):
         raise ConfigError("--sources must pair off with --nbest; give one file for each.")
     model = upstream(settings.model)
-    target, source = split_direction(model.settings["direction"], corpus_of(settings.model))
+    target, source = settings.languages
+    require_direction(settings.model, (target, source))
+    is_known = settings.direction or settings.jobs[0][1].source_language
+    if model.settings.get("reverse_share") and not is_known:
+        raise ConfigError(
+            f"{model.name} translates both ways; give --direction, from the lists' language."
+        )
     for lists, origin, given in settings.jobs:
         require_lists(lists)
         if not (given or lists.run or any(sentence.source for sentence in origin.log)):
