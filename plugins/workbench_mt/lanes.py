@@ -7,17 +7,21 @@ flat index into a C-ordered array; `uint16` stands for the bits of bf16. Only in
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+lean: Any = partial(njit, _nrt=False)
+"""`njit` without reference counts, for a kernel that makes no arrays."""
 
 _INT = ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)
+_HALVES = ir.VectorType(ir.IntType(16), LANES)
 _NUMBERS = _INTS(list(range(LANES)))
 _FUSED = ("contract",)
 _EXP2 = (1.00000008, 0.693147188, 0.240221075, 0.0555035711, 0.00967603192, 0.00133908634)
@@ -130,20 +134,34 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: 
     return builder.gep(array.data, [at])
 
 
-def _masked(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, ...]:
-    """The suffix of LLVM's masked access, its vector type, and its address, alignment and mask."""
+def _access(context: Any, builder: Any, signature: Any, arguments: Any, value: Any = None) -> Any:
+    """Load a vector, or store one. Only a partial one is masked: without AVX-512, that is slow."""
+    item, count = context.get_data_type(signature.args[0].dtype), arguments[2]
+    vector, kind = ir.VectorType(item, LANES), f"v{LANES}{item.intrinsic_name}.p0"
     pointer = _address(context, builder, signature.args[0], *arguments[:3])
-    item = context.get_data_type(signature.args[0].dtype)
-    vector = ir.VectorType(item, LANES)
-    mask = builder.icmp_signed("<", _NUMBERS, _repeated(builder, builder.trunc(arguments[2], _INT)))
     pointer = builder.bitcast(pointer, vector.as_pointer())
-    return f"v{LANES}{item.intrinsic_name}.p0", vector, (pointer, _INT(1), mask)
+    found = cgutils.alloca_once(builder, vector)
+    is_whole = builder.icmp_signed(">=", count, count.type(LANES))
+    with builder.if_else(is_whole, likely=True) as (whole, part):
+        with whole:
+            if value is None:
+                builder.store(builder.load(pointer, align=1), found)
+            else:
+                builder.store(value, pointer, align=1)
+        with part:
+            counts = _repeated(builder, builder.trunc(count, _INT))
+            place = pointer, _INT(1), builder.icmp_signed("<", _NUMBERS, counts)
+            if value is None:
+                loaded = _call(builder, f"masked.load.{kind}", vector, *place, vector(None))
+                builder.store(loaded, found)
+            else:
+                _call(builder, f"masked.store.{kind}", ir.VoidType(), value, *place)
+    return builder.load(found)
 
 
 def _load(_: Any, array: Any, at: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        suffix, vector, place = _masked(context, builder, signature, arguments)
-        found = _call(builder, f"masked.load.{suffix}", vector, *place, vector(None))
+        found = _access(context, builder, signature, arguments)
         if array.dtype == types.uint16:
             return builder.bitcast(builder.shl(builder.zext(found, _INTS), _INTS(16)), _FLOATS)
         return builder.uitofp(found, _FLOATS) if array.dtype == types.uint8 else found
@@ -153,14 +171,13 @@ def _load(_: Any, array: Any, at: Any, count: Any) -> Any:
 
 def _store(_: Any, array: Any, at: Any, count: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        suffix, vector, place = _masked(context, builder, signature, arguments)
         value = arguments[3]
         if array.dtype == types.uint16:  # to the nearest, and in a tie to the even one
             bits = builder.bitcast(value, _INTS)
             is_odd = builder.and_(builder.lshr(bits, _INTS(16)), _INTS(1))
             bits = builder.add(builder.add(bits, _INTS(0x7FFF)), is_odd)
-            value = builder.trunc(builder.lshr(bits, _INTS(16)), vector)
-        _call(builder, f"masked.store.{suffix}", ir.VoidType(), value, *place)
+            value = builder.trunc(builder.lshr(bits, _INTS(16)), _HALVES)
+        _access(context, builder, signature, arguments, value)
         return context.get_dummy_value()
 
     return types.void(array, types.intp, types.intp, _LANES), generate
@@ -168,7 +185,7 @@ def _store(_: Any, array: Any, at: Any, count: Any, lanes: Any) -> Any:
 
 def _load_one(_: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _address(context, builder, array, *arguments, cgutils.intp_t(1))
+        pointer = _address(context, builder, array, arguments[0], arguments[1], cgutils.intp_t(1))
         return _repeated(builder, builder.load(pointer))
 
     return _LANES(array, types.intp), generate

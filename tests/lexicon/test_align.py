@@ -12,8 +12,8 @@ from workbench_mt.corpus.numbering import Numbered
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon import hmm, ibm2, pairs, translation
 from workbench_mt.lexicon.align import MAX_WORDS, align, read_words
-from workbench_mt.lexicon.lanes import workspace
 from workbench_mt.lexicon.pairs import FORWARD, REVERSE, Pairs
+from workbench_mt.lexicon.products import workspace
 from workbench_mt.lexicon.spelling import fold_words
 from workbench_mt.lexicon.stages import ALIGN
 from workbench_mt.lexicon.symmetrize import grow_diag_final_and

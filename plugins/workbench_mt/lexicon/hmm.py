@@ -15,8 +15,8 @@ import numpy as np
 from numba import njit
 
 from workbench_mt.corpus.ragged import Ragged
-from workbench_mt.lexicon.lanes import add_product, workspace
 from workbench_mt.lexicon.pairs import DIRECTIONS, Pairs
+from workbench_mt.lexicon.products import add_product, workspace
 from workbench_mt.lexicon.spelling import Spellings
 from workbench_mt.lexicon.translation import Counts
 

@@ -83,7 +83,9 @@ def side_by_side(jobs: int, device: torch.device) -> Iterator[Callable[..., Iter
     if count <= 1 or device.type != "cpu":
         yield map
         return
-    pool = ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=[threads // count])
+    pool = ThreadPoolExecutor(
+        count, initializer=torch.set_num_threads, initargs=(threads // count,)
+    )
     try:
         yield pool.map
     finally:

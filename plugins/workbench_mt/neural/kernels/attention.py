@@ -16,6 +16,7 @@ from workbench_mt.lanes import (
     counting_from,
     exp,
     if_below,
+    lean,
     load,
     maximum,
     spread,
@@ -49,7 +50,7 @@ class Spans(NamedTuple):
         return cls(arrays[0], arrays[1], arrays[2], arrays[3], is_causal)
 
 
-@njit(_nrt=False)
+@lean
 def _softmax(scores: np.ndarray, m: int, n: int, scale: float, is_causal: bool) -> None:
     """Down each column of (n, m), so that the queries share the lanes."""
     step = scores.shape[1]
@@ -68,7 +69,7 @@ def _softmax(scores: np.ndarray, m: int, n: int, scale: float, is_causal: bool) 
             store(scores, at, LANES, load(scores, at, LANES) * share)
 
 
-@njit(_nrt=False)
+@lean
 def _through_softmax(slopes: np.ndarray, weights: np.ndarray, m: int, n: int, scale: float) -> None:
     """Turn the gradient of the weights, (n, m), into that of the scores."""
     step = weights.shape[1]
@@ -81,7 +82,7 @@ def _through_softmax(slopes: np.ndarray, weights: np.ndarray, m: int, n: int, sc
             store(slopes, at, LANES, slope * scale)
 
 
-@njit(_nrt=False)
+@lean
 def _score_one(
     scores: np.ndarray, asked: np.ndarray, held: np.ndarray, n: int, head: int, d: int
 ) -> None:
@@ -115,7 +116,7 @@ def _attend(
     for sentence in range(start, stop):
         m = max(m, query_offsets[sentence + 1] - query_offsets[sentence])
         n = max(n, key_offsets[sentence + 1] - key_offsets[sentence])
-    d, back, zero = width // heads, np.int64(is_backward), np.int64(0)
+    d, back, zero = width // heads, int(is_backward), np.int64(0)
     asked, asked_turned, result = scratch(m, width), scratch(width, m), scratch(m, width)
     given, given_turned = scratch(back * m, width), scratch(back * width, m)
     held, of_held = scratch(n, 2 * width), scratch(back * n, 2 * width)

@@ -10,7 +10,7 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from workbench_mt.lanes import LANES, counting_from, if_below, load, spread, store, total
+from workbench_mt.lanes import LANES, counting_from, if_below, lean, load, spread, store, total
 from workbench_mt.neural.kernels.calling import BLOCK, blocks, share_out
 
 _NO_DRAWS = torch.empty(0, 0, dtype=torch.uint8)
@@ -23,7 +23,7 @@ def _dropped(lanes: Any, draws: np.ndarray, threshold: int, at: int, count: int)
     return lanes * if_below(load(draws, at, count), threshold, 0, 256 / (256 - threshold))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@lean(cache=True, nogil=True, error_model="numpy")
 def _forward(
     start: int,
     stop: int,
@@ -59,7 +59,7 @@ def _forward(
             store(normed, at, count, value * load(gain, c, count) + load(shift, c, count))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+@lean(cache=True, nogil=True, error_model="numpy")
 def _backward(
     start: int,
     stop: int,
