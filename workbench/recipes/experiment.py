@@ -30,6 +30,8 @@ class Plan:
     """By label, the run that had each place."""
     unasked: list[Run] = field(default_factory=list)
     """Finished training that an upgrade would redo, and about which nobody has decided."""
+    sized: dict[str, Any] = field(default_factory=dict)
+    """The parameters that were chosen by the amount of text."""
 
     def reasons(self, history: History) -> list[str]:
         """For each step, why it is new, or what to know of the run that it reuses."""
@@ -96,7 +98,9 @@ def plan_recipe(
         for node in planned
         if (run := upgrades.before.get(node.label)) and run.stage == node.step.stage.name
     }
-    return Plan(loaded.name, loaded.text, overrides, steps, before, list(unasked.values()))
+    return Plan(
+        loaded.name, loaded.text, overrides, steps, before, list(unasked.values()), loaded.sized
+    )
 
 
 def _pinned(history: History, node: Node, used: set[tuple[str, str]]) -> Run:

@@ -44,7 +44,7 @@ class Lookup:
     def _whole(self, field: Field, text: str, earlier: Earlier) -> list[Source]:
         if planned := earlier(text):
             return [_of_right_kind(field, planned)]
-        paths = _matching_paths(field, text)
+        paths = matching_paths(field, text)
         if (field.runs or not paths) and (run := runs.find(self.history, text)):
             if paths:
                 raise ConfigError(
@@ -97,7 +97,7 @@ def _of_right_kind(field: Field, source: Source) -> Source:
     )
 
 
-def _matching_paths(field: Field, text: str) -> list[Path]:
+def matching_paths(field: Field, text: str) -> list[Path]:
     """The path itself or, if there is none, those that it matches as a pattern."""
     typed = os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown user)
     found = [typed] if os.path.exists(typed) else sorted(glob.glob(typed))  # noqa: PTH110, PTH207

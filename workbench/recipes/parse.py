@@ -11,13 +11,14 @@ from typing import Any
 from workbench.errors import ConfigError, DataError, WorkbenchError, suggest
 from workbench.history.runs import check_name
 from workbench.plugins import registry
+from workbench.recipes.sizes import Sizes
 from workbench.settings import describe
 from workbench.stage import Stage
 
 MAX_BYTES = 1 << 20
 OPTIONS = ("device", "threads")
 """Keys that any step takes, for the host."""
-_TOP_KEYS = ("name", "parameters", "steps")
+_TOP_KEYS = ("name", "parameters", "sizes", "steps")
 _STEP_KEYS = ("stage", "variants", "axis", "sweep", "seeds")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -39,6 +40,8 @@ class Recipe:
     name: str
     text: str
     steps: dict[str, Step]
+    sized: dict[str, Any]
+    """The parameters that `[sizes]` chose."""
 
 
 @contextmanager
@@ -73,8 +76,31 @@ def _read(recipe: str) -> tuple[Path, str, dict[str, Any]]:
 
 
 def parameters(recipe: str) -> dict[str, Any]:
-    """The recipe's parameters with their defaults."""
-    return _table(_read(recipe)[2], "parameters")
+    """The recipe's parameters with their defaults. Those that `[sizes]` chooses have `None`."""
+    return _parameters(_read(recipe)[2])
+
+
+def _parameters(document: dict[str, Any]) -> dict[str, Any]:
+    own = _table(document, "parameters")
+    sized = Sizes(_table(document, "sizes")).names if "sizes" in document else []
+    return own | {name: None for name in sized if name not in own}
+
+
+def _sized(document: dict[str, Any]) -> dict[str, Any]:
+    """Values for the parameters that nobody has set."""
+    known = document["parameters"]
+    if not (unset := [name for name, value in known.items() if value is None]):
+        return {}
+    sizes = Sizes(document["sizes"])
+    step = _table(document["steps"], sizes.step)
+    if sizes.input not in step:
+        raise ConfigError(f"[sizes] goes by {sizes.step}.{sizes.input}, which is not set; set it.")
+    stage = registry().stage(str(step.get("stage", sizes.step)))
+    field = describe(stage.settings).get(sizes.input)
+    if not (field and field.files):
+        raise ConfigError(f"[sizes] goes by {sizes.input}, which is no file; name an input.")
+    row = sizes.row_for(field, _fill(step[sizes.input], known))
+    return {name: row[name] for name in unset}
 
 
 def load(recipe: str, overrides: Sequence[str] = ()) -> Recipe:
@@ -88,16 +114,18 @@ def load(recipe: str, overrides: Sequence[str] = ()) -> Recipe:
                 raise ConfigError(f"unknown key '{key}'; {guess if '?' in guess else remedy}")
         if not _table(document, "steps"):
             raise ConfigError("it has no steps; add a table such as [steps.corpus].")
+        document["parameters"] = _parameters(document)
         for override in overrides:
             _override(document, override)
-        known = _table(document, "parameters")
+        sized = _sized(document)
+        known = document["parameters"] | sized
         name = str(_fill(document.get("name", path.stem), known))
         check_experiment_name(name)
         steps = {}
         for step in document["steps"]:
             with located(f"step {step}"):
                 steps[step] = _step(step, _fill(_table(document["steps"], step), known))
-        return Recipe(name, text, steps)
+        return Recipe(name, text, steps, sized)
 
 
 def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
@@ -173,7 +201,7 @@ def _key(key: str) -> str:
 def _fill(value: Any, known: dict[str, Any]) -> Any:
     """Replace each `{name}`. One that stands alone keeps the parameter's type."""
     if isinstance(value, dict):
-        return {key: _fill(item, known) for key, item in value.items()}
+        return {str(_fill(key, known)): _fill(item, known) for key, item in value.items()}
     if isinstance(value, list):
         return [_fill(item, known) for item in value]
     if not isinstance(value, str):

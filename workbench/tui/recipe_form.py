@@ -18,6 +18,8 @@ _OWN = _SET, _FORCE, _UPGRADE = "--set", "--force", "--upgrade"
 def _parameter(name: str, default: Any) -> Field:
     if default == "":
         return plain_field(name, MISSING, "a parameter with no default", files=True, folders=True)
+    if default is None:
+        return plain_field(name, None, "a parameter of the recipe", metavar="by the amount of text")
     shown = json.dumps(default, default=str) if isinstance(default, list | dict) else default
     return plain_field(name, shown, "a parameter of the recipe")
 

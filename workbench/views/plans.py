@@ -18,7 +18,9 @@ def headline(plan: "Plan") -> str:
     """Such as `5 runs: 2 new, 3 reused`."""
     counts = Counter[str]({p.source.digest: p.action for _, p in plan.steps}.values())
     tally = ", ".join(f"{counts[key]} {word}" for key, word in ACTIONS.items() if counts[key])
-    return f"{plural(counts.total(), 'run')}: {tally}"
+    sized = " ".join(f"{name}={value}" for name, value in plan.sized.items())
+    chosen = f". For this much text, it sets {sized}" if sized else ""
+    return f"{plural(counts.total(), 'run')}: {tally}{chosen}"
 
 
 def listing(targets: Sequence[Run]) -> str:

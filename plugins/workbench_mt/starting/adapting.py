@@ -23,11 +23,6 @@ def adapt(recipe: Path, data: str, languages: tuple[str, ...], found: Found | No
     """With nothing `found`, the recipe keeps its own patterns, such as `{data}/train.{source}*`."""
     text = recipe.read_text(encoding="utf-8")
     document = tomllib.loads(text)
-    fixed = document["steps"]["corpus"]["languages"]
-    if "source" not in document["parameters"] and list(languages) != fixed:
-        raise ConfigError(
-            f"the recipe {recipe.stem} is for {' and '.join(fixed)} only; give another with --like."
-        )
     parameters = {"data": data, "source": languages[0], "target": languages[1]}
     opening, *tables = re.split(r"^(?=\[)", text, flags=re.MULTILINE)
     # The later paragraphs of the opening comment say how to call the built-in recipe.
