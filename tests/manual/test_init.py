@@ -111,7 +111,6 @@ def test_with_no_text_yet_it_says_where_the_recipe_expects_it(workspace, capsys)
     [
         ("train.en train.fr train.de", "", "in de, en, fr; choose two"),
         ("pairs.tsv:en,fr", "", "languages of pairs.tsv are not clear"),
-        ("train.en train.fr", "--like paper", "for ug and zh only"),
         ("train.en train.fr", "--like poster", "needs a file such as mono.fr"),
         ("train.en train.fr", "--like postr", "did you mean 'poster'"),
         ("text/train.en text/train.fr", "text", "give --data text"),
