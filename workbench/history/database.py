@@ -17,7 +17,7 @@ from workbench.errors import DataError, WorkbenchError
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
-FORMAT = 3
+FORMAT = 4
 """The number of migrations. SQLite keeps it as `user_version`."""
 FILE_NAME = "experiments.db"
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
