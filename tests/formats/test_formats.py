@@ -44,6 +44,11 @@ def test_the_database_is_migrated_to_the_schema_of_a_new_one(stored, tmp_path):
     assert f"`PRAGMA user_version`, which is {FORMAT}." in manual
 
 
+def test_a_stored_experiment_is_not_redone(stored):
+    planned = stored.json("run", "mini.toml", "--set", "steps=100", "--dry-run")
+    assert {step["action"] for step in planned} == {"reuse"}
+
+
 def test_stored_models_give_what_they_gave(stored):
     scores = stored.call(
         "lm-score", "--lm", "lm", "--input", "test.zh", "--raw", "--force", "--output", "-"

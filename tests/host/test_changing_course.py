@@ -1,7 +1,8 @@
 """Revising, explaining, pinning, cloning and finishing experiments, on the command line."""
 
+import staged
 from driving import PROGRAM, on_terminal
-from staged import noisy_translations
+from workbench.history import runs
 
 RECIPE = """
 [steps.start]
@@ -52,6 +53,8 @@ def test_stopping_spares_what_other_work_needs(workspace):
     workspace.call("run", "r.toml", "--set", "name=other", "--set", "after.seed=2", "--detach")
     said = workspace.call("run", "r.toml", "--set", "train.stride=2", "--detach").stderr
     assert "supersedes 1 run" in said and "workbench stop r --superseded" in said
+    assert workspace.call("runs").stdout.count("superseded") == 1
+    assert "did you mean 'other'?" in workspace.refusal("stop", "others")
     workspace.call("stop", "r", "--superseded")
     assert workspace.states()[1:4] == ["running", "stopped", "queued"]
     workspace.call("run", "r.toml", "--stop-superseded", "--detach")
@@ -62,18 +65,18 @@ def test_stopping_spares_what_other_work_needs(workspace):
 
 
 def test_superseded_scores_are_left_out_of_tables(workspace):
-    for name, rate in {"poor": 0.5, "good": 0.1}.items():
-        references, lines = noisy_translations(30, rate, seed=1)
-        workspace.write(name, "\n".join(lines))
-    workspace.write("gold", "\n".join(references))
-    recipe = "steps.shout.text = ['poor']\n[steps.score]\nhypotheses = 'good'\nreferences = 'gold'"
-    workspace.write("r.toml", recipe)
-    old = workspace.json("run", "r.toml")["runs"][1]
-    new = workspace.json("run", "r.toml", "--set", "score.hypotheses=poor")["runs"][1]
-    old_bleu, new_bleu = (f"{run['results']['bleu']:.2f}" for run in (old, new))
-    table = workspace.call("compare", "r").stdout
-    assert new_bleu in table and old_bleu not in table
-    assert old_bleu in workspace.call("compare", old["id"]).stdout
+    made = staged.paper(workspace.path)
+    with made.history:
+        old = runs.get(made.history, "score/xlm")
+        made.members = [member for member in made.members if member.run_id != old.id]
+        new = made.step("score", "xlm", inputs={"hypotheses": runs.get(made.history, 3)})
+        new_bleu = made.score(new, staged.REFERENCES).metrics["bleu"]
+        made.finish()
+    old_bleu, new_bleu = f"{old.results['bleu']:.2f}", f"{new_bleu:.2f}"
+    for asked in ("paper", "pretrain/xlm"):
+        table = workspace.call("compare", asked).stdout
+        assert new_bleu in table and old_bleu not in table
+    assert old_bleu in workspace.call("compare", old.id).stdout
 
 
 def test_a_clone_redoes_current_descendants_and_a_cascade_deletes_all(workspace):
@@ -100,7 +103,7 @@ def test_a_dry_run_says_what_changed_and_a_pin_overrules_it(workspace):
     assert plan(workspace, "--set", "train.steps=30") == {
         "start": ("reuse", 1, ""),
         "train": ("new", None, "against run 2: steps 24 → 30"),
-        "after": ("new", None, "against run 3: its init, train, is new"),
+        "after": ("new", None, "against run 3: it reads the new train"),
     }
     workspace.write("origin.txt", "there")
     assert plan(workspace)["start"][2] == "against run 1: origin.txt was edited"
@@ -122,6 +125,14 @@ def test_an_upgrade_redoes_no_training_without_consent(workspace, monkeypatch):
     assert [run["id"] for run in kept["runs"]] == [1, 2, 4]
     redone = workspace.json("run", "r.toml", "--upgrade", "redo")
     assert [run["id"] for run in redone["runs"]] == [5, 6, 7]
+
+
+def test_a_new_default_counts_as_an_upgrade_and_an_edit_does_not(workspace, monkeypatch):
+    done(workspace)
+    monkeypatch.setenv("TOY_STRIDE", "3")
+    assert "run 1 (r/start) and 2 more" in workspace.refusal("run", "r.toml")
+    assert {action for action, *_ in plan(workspace, "--upgrade", "keep").values()} == {"reuse"}
+    assert len(workspace.json("run", "r.toml", "--set", "start.stride=3")["runs"]) == 3
 
 
 def test_finishing_releases_what_waits_and_passes_for_no_whole_run(workspace):

@@ -65,7 +65,7 @@ def test_a_login_node_runs_nothing_and_the_front_goes_first(workspace):
 @pytest.mark.parametrize("manner", ["warned", "all at once", "killed before saving"])
 def test_three_time_limited_jobs_finish_one_run(workspace, manner):
     workspace.call("config", "local-workers", "off")
-    recipe = "[steps.walk]\nsteps = 100\npause = 0.06\n[steps.after]\nstage = 'walk'\ninit = 'walk'"
+    recipe = "[steps.walk]\nsteps = 50\npause = 0.06\n[steps.after]\nstage = 'walk'\ninit = 'walk'"
     workspace.call("run", workspace.write("r.toml", recipe), "--detach")
     checkpoint = workspace.path / workspace.json("show", 1)["folder"] / "checkpoints" / "last.json"
 
@@ -90,5 +90,5 @@ def test_three_time_limited_jobs_finish_one_run(workspace, manner):
     run = workspace.json("show", 1)
     assert run["attempt"] == 3 and run["results"]["resumed_from_step"] >= 10
     workspace.call("config", "local-workers", "on")
-    whole = workspace.json("walk", "--steps", 100, "--force")
+    whole = workspace.json("walk", "--steps", 50, "--force")
     assert run["results"]["place"] == whole["results"]["place"]

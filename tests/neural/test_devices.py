@@ -6,15 +6,17 @@ Where there are GPUs, each test runs on them too, and `make gpu` selects those.
 import subprocess
 import threading
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from direct import Interrupted, Recorder, run_stage
 from driving import descendants, wait_until
-from workbench.errors import ConfigError, WorkbenchError
+from workbench.errors import ConfigError, DeviceBusy, WorkbenchError
 from workbench.stage import Stopped
 from workbench_mt.neural import checkpoints, learner, optimizer
+from workbench_mt.neural.hardware import computing
 from workbench_mt.neural.stages import TRANSLATE
 
 GPUS = torch.cuda.device_count()
@@ -54,6 +56,14 @@ def followers():
 def test_pieces_add_up_to_the_whole(device, objective, train):
     whole = train("whole", device, objective)
     assert_same(train("pieces", device, objective, piece_tokens=100), whole)
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_only_a_full_gpu_is_worth_another_try(device):
+    context = SimpleNamespace(device=device, threads=1)
+    with pytest.raises(WorkbenchError, match="out of memory") as raised, computing(context, "wait"):
+        raise RuntimeError("CUDA error: out of memory")
+    assert isinstance(raised.value, DeviceBusy) == (device == "cuda")
 
 
 def test_a_lack_of_memory_makes_the_pieces_smaller(train, monkeypatch, capsys):

@@ -43,7 +43,7 @@ class WalkSettings:
     gait: Source | None = source(None, help="A function that changes each step.", code=True)
     steps: int = setting(10, help="How far to walk.", minimum=1)
     seed: int = setting(1, help="Seed of the walk.")
-    stride: float = setting(1, help="Length of a step.")
+    stride: float = setting(int(os.environ.get("TOY_STRIDE", 1)), help="Length of a step.")
     pause: float = setting(0, help="Seconds a step.", minimum=0, affects_result=False)
     gate: str | None = setting(
         None, help="Wait halfway until this file exists.", affects_result=False

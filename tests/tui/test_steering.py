@@ -61,6 +61,7 @@ async def test_a_run_is_finished_early_and_cloned_with_its_descendants(workspace
         await person.go_to(1)
         await person.press("F", "y")
         await reaches(person, workspace, "done done")
+        assert "finished early" in person.screen
         workspace.write("gate", "")
         await person.press("C")
         await person.fill(stride="2", name="far")

@@ -31,7 +31,7 @@ def _to_stop(history: History, settings: Stop) -> list[Run]:
         say(f"Stopping:\n{listing(left)}" if left else "No superseded run is under way.")
         return left
     if not (experiment := experiments.find(history, settings.run)):
-        return [runs.get(history, settings.run)]
+        return experiments.named_runs(history, settings.run)
     free, shared = superseded.to_stop(history, experiment)
     if shared:
         say(f"Other work needs these, so they go on unless you stop them by id:\n{listing(shared)}")

@@ -9,11 +9,12 @@ from typing import Any
 
 from workbench.cli.commands import ListRuns, Logs, OneRun, Query
 from workbench.cli.printing import print_json_text, print_rows, print_run, print_table, say
-from workbench.history import filters, runs
+from workbench.history import filters, runs, superseded
 from workbench.history import query as sql
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, SUMMARY, Run
 from workbench.stage import Host
+from workbench.views.plans import caution
 from workbench.views.states import SYMBOLS
 from workbench.views.text import clean, duration, value_text
 from workbench.workers.liveness import reconcile
@@ -60,7 +61,8 @@ def list_runs(settings: ListRuns, host: Host) -> None:
         elif settings.json:
             print_json_text(runs.summaries_json(history, ids))
         elif ids:
-            rows = [_row(run) for run in runs.listed(history, ids)]
+            gone = superseded.ids(history)
+            rows = [_row(run, run.id in gone) for run in runs.listed(history, ids)]
             print_table(("id", "name", "stage", "status", "time", "summary"), rows)
         else:
             say("No runs match." if history.exists else "No runs yet; try `workbench demo`.")
@@ -68,12 +70,13 @@ def list_runs(settings: ListRuns, host: Host) -> None:
         say(f"At most {limit} runs are shown; --limit 0 shows all.")
 
 
-def _row(run: Run) -> list[Any]:
+def _row(run: Run, is_superseded: bool) -> list[Any]:
     summary = run.cause or ""
     if run.status == "done":
         summary = value_text(dict(list(run.results.items())[:3]))
     elif run.status == "running":
         summary = f"{run.progress or 0:.0%} {run.progress_note or ''}"
+    summary = "; ".join(filter(None, ("superseded" * is_superseded, caution(run), summary)))
     status = f"{SYMBOLS[run.status]} {run.status}"
     return [run.id, run.name, run.stage, status, run.started and duration(run.seconds), summary]
 

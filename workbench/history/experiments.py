@@ -51,6 +51,10 @@ def named_runs(history: History, reference: str) -> list[Run]:
     """What a command's argument stands for: the runs of an experiment, or else one run."""
     if experiment := find(history, reference):
         return runs_of(history, experiment)
+    if "/" not in reference and not runs.find(history, reference):
+        guess = suggest(reference, (experiment.name for experiment in latest(history)))
+        if guess.endswith("?"):
+            raise ConfigError(f"there is no run or experiment '{reference}'; {guess}")
     return [runs.get(history, reference)]
 
 

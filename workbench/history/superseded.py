@@ -40,6 +40,10 @@ def labels(
     return dict(found)
 
 
+def ids(history: History) -> set[int]:
+    return {run_id for group in labels(history).values() for run_id in group}
+
+
 def active(history: History, name: str, keeping: Iterable[int] | None = None) -> list[Run]:
     """The experiment's superseded runs that are queued or running; with `keeping`, as above."""
     found = labels(history) if keeping is None else labels(history, name, keeping)
@@ -48,7 +52,7 @@ def active(history: History, name: str, keeping: Iterable[int] | None = None) ->
 
 def current_descendants(history: History, origins: Iterable[Run]) -> dict[int, list[Run]]:
     """Each run and those made from it, less the superseded unless it is so itself."""
-    gone = {run_id for group in labels(history).values() for run_id in group}
+    gone = ids(history)
     return {
         origin.id: [
             run

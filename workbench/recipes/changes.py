@@ -37,7 +37,7 @@ def _input(setting: str, then: tuple[Source, ...], now: tuple[Source, ...]) -> s
         if new.run is None and (old.path, old.member) == (new.path, new.member):
             return f"{new.path.name} was edited"
         if new.run and old.member == new.member and not new.run.done:
-            return f"its {setting}, {new.run.name}, is new"
+            return f"it reads the new {new.run.name}"
         then, now = (old,), (new,)
     before, after = (" ".join(map(_name, side)) or "unset" for side in (then, now))
     return f"{setting} {before} → {after}" if before != after else f"{setting} is another {after}"
@@ -84,7 +84,7 @@ class Changes:
         known = planned.outdated or previous
         rivals = [known] if known else self._recent(planned.stage.name)
         if not rivals:
-            return f"no run of {planned.stage.name} yet"
+            return ""
         compared = ((run, [c.text for c in self.between(run, planned)]) for run in rivals)
         run, texts = min(compared, key=lambda pair: len(pair[1]))
         more = [f"and {len(texts) - _SHOWN} more"] * (len(texts) > _SHOWN)

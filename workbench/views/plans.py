@@ -29,6 +29,13 @@ def listing(targets: Sequence[Run]) -> str:
     return "\n".join(lines + [f"  and {more:,} more"] * (more > 0))
 
 
+def caution(run: Run) -> str:
+    """A word or two for a list of runs, where `warnings` has something to say."""
+    if run.status != "done":
+        return ""
+    return run.caveat or "has warnings" * bool(run.results.get("warnings"))
+
+
 def warnings(run: Run) -> list[str]:
     """What nobody should miss about a finished run: its own warnings, and any caveat."""
     own = run.results.get("warnings") or []

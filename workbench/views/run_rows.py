@@ -8,6 +8,7 @@ from rich.text import Text
 from workbench.history.model import Run
 from workbench.views.catalog import Catalog
 from workbench.views.layout import fitted
+from workbench.views.plans import caution
 from workbench.views.states import STYLES, SYMBOLS
 from workbench.views.text import duration, one_line, short_number, value_text
 
@@ -42,6 +43,8 @@ def line(catalog: Catalog, group: str, run: Run, name_width: int, width: int) ->
     text = Text.assemble((f"{run.id:{digits}} ", "dim"), state, fitted(name, name_width + 1), " ")
     if not group and run.id in catalog.synthetic:
         text.append("synthetic ", "yellow")
+    if words := caution(run):
+        text.append(f"{words} ", "yellow")
     text.append_text(_detail(run, catalog.speeds.get(run.id), width - text.cell_len))
     for tag in run.tags:
         text.append(f" #{one_line(tag)}", "magenta")
