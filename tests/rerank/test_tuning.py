@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from workbench_mt.evaluate.statistics import bleu_of
-from workbench_mt.rerank.mert import Search, choose, line
+from workbench_mt.rerank.mert import Room, Search, choose, line
 from workbench_mt.rerank.tuning import oracle, total, tune
 
 
@@ -39,7 +39,7 @@ def test_the_line_search_finds_the_best_of_all_intervals(seed):
     features = rng.integers(-3, 4, (2, offsets[-1])).astype(float)
     scores, slopes = features
     search = Search.along(features, offsets, statistics, np.eye(2))
-    reached, step = line(search, scores, 1, np.arange(5))
+    reached, step = line(search, scores, 1, np.arange(5), Room.for_lists(offsets))
 
     pairs = [(a, b) for a, b in combinations(range(len(scores)), 2) if slopes[a] != slopes[b]]
     crossings = {(scores[a] - scores[b]) / (slopes[b] - slopes[a]) for a, b in pairs}
@@ -56,7 +56,7 @@ def test_the_line_search_orders_breakpoints_of_any_size_and_agrees_with_sacreble
     scales = np.repeat(10.0 ** rng.integers(-3, 4, 400), np.diff(offsets))
     scores, slopes = features = rng.normal(size=(2, offsets[-1])) * [scales, scales**0]
     search = Search.along(features, offsets, statistics, np.eye(2))
-    reached, step = line(search, scores, 1, np.arange(400))
+    reached, step = line(search, scores, 1, np.arange(400), Room.for_lists(offsets))
     assert reached == pytest.approx(bleu(statistics, scores + step * slopes, offsets))
     tried = rng.normal(size=300) * 10.0 ** rng.integers(-3, 4, 300)
     assert all(bleu(statistics, scores + s * slopes, offsets) <= reached + 1e-9 for s in tried)

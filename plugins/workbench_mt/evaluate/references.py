@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -21,6 +21,14 @@ from workbench_mt.evaluate.bleu import choose_tokenizer, require_same_length
 from workbench_mt.evaluate.new_sets import reference_files
 from workbench_mt.evaluate.origin import Origin
 from workbench_mt.evaluate.stages import MetricSettings
+
+Counter = Callable[[Any, Sequence[str], list[list[str]]], list[list[int]]]
+"""Gives a metric's statistics for each translation, from the translations and the references."""
+
+
+def _ask_sacrebleu(metric: Metric, hypotheses: Sequence[str], references: list[list[str]]) -> Any:
+    # sacreBLEU has no public way to its rows by sentence; its own paired tests make this call.
+    return metric._extract_corpus_statistics(hypotheses, references)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +47,9 @@ class ReferenceSet:
         """The metric behind `bleu`."""
         return BLEU(tokenize=self.tokenizer, lowercase=self.ignore_case, force=True)
 
-    def score(self, hypotheses: Sequence[str], tokenized: Sequence[str]) -> Scored:
+    def score(
+        self, hypotheses: Sequence[str], tokenized: Sequence[str], count: Counter = _ask_sacrebleu
+    ) -> Scored:
         """Score translations, given as raw text and as words apart by spaces."""
         require_same_length(hypotheses, self.references)
         if _is_composed(hypotheses) != all(map(_is_composed, self.references)):
@@ -52,9 +62,9 @@ class ReferenceSet:
             tokenize="none", smooth_method="none", lowercase=self.ignore_case, force=True
         )
         measured = {
-            "bleu": _measure(bleu, hypotheses, self.references),
-            "bleu_tokenized": _measure(multi_bleu, tokenized, self.tokenized_references),
-            "chrf": _measure(CHRF(lowercase=self.ignore_case), hypotheses, self.references),
+            "bleu": _measure(count, bleu, hypotheses, self.references),
+            "bleu_tokenized": _measure(count, multi_bleu, tokenized, self.tokenized_references),
+            "chrf": _measure(count, CHRF(lowercase=self.ignore_case), hypotheses, self.references),
         }
         spaced = sorted([" ".join(line.split()) for line in lines] for lines in self.references)
         return Scored(
@@ -81,10 +91,10 @@ def _is_composed(lines: Sequence[str]) -> bool:
 
 
 def _measure(
-    metric: Metric, hypotheses: Sequence[str], references: list[list[str]]
+    count: Counter, metric: Metric, hypotheses: Sequence[str], references: list[list[str]]
 ) -> tuple[float, Any]:
-    # sacreBLEU has no public way to its rows by sentence; its own paired tests make these calls.
-    rows = metric._extract_corpus_statistics(hypotheses, references)
+    rows = count(metric, hypotheses, references)
+    metric.num_refs = len(references)  # for its signature
     return metric._aggregate_and_compute(rows).score, rows
 
 

@@ -1,7 +1,7 @@
 """sacreBLEU's statistics and score for whole n-best lists, as arrays.
 
-A row is a hypothesis's length, its closest reference length, four match counts and four totals.
-The tests hold both the rows and the score to sacreBLEU's own.
+A row of BLEU's is a hypothesis's length, its closest reference length, four match counts and four
+totals. The tests hold both the rows and the score to sacreBLEU's own.
 """
 
 import re
@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from sacrebleu.metrics.bleu import BLEU
+from sacrebleu.metrics.chrf import CHRF
 
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.interning import Pieces, number_of
+from workbench_mt.kernel import kernel
 
 Ints = NDArray[np.int64]
 
@@ -52,41 +54,30 @@ class _Tokens(dict[str, list[int]]):
         if is_chinese := self._metric.tokenizer_signature == "zh":
             text = re.sub(r"\0[^\S\n]+", "\0", text)
         codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
-        numbers, spans = np.empty(len(codes), np.int64), np.empty((len(codes), 3), np.int64)
-        slots = np.zeros(1 << len(codes).bit_length(), np.int32)
-        size, distinct = _number_chunks(codes, is_chinese, slots, numbers, spans)
-        chunks = [self[text[start:end]] for start, end in spans[:distinct, 1:].tolist()]
+        numbers, distinct = np.empty(len(codes), np.int64), Pieces.with_room(len(codes))
+        size = _number_chunks(codes, is_chinese, distinct, numbers)
+        chunks = [self[text[start:end]] for start, end in distinct.first_spans()]
         return Ragged.from_rows(chunks).take(numbers[:size]).values
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _number_chunks(
-    codes: NDArray[np.uint32],
-    is_chinese: bool,
-    slots: NDArray[np.int32],
-    numbers: Ints,
-    spans: Ints,
-) -> tuple[int, int]:
-    """Number each chunk by its text. A row of `spans` is a number's hash, start and end."""
-    size = distinct = start = key = 0
+    codes: NDArray[np.uint32], is_chinese: bool, distinct: Pieces, numbers: Ints
+) -> int:
+    """Number each chunk by its text, and count them."""
+    size = start = key = 0
     was_han = False
     for at in range(len(codes)):
         is_han, is_space = is_chinese and 0x4E00 <= codes[at] <= 0x9FA5, codes[at] == 0x20
         if (is_space or is_han or was_han) and at > start:
-            slot = key >> 32 & len(slots) - 1
-            while slots[slot] and spans[slots[slot] - 1, 0] != key:
-                slot = slot + 1 & len(slots) - 1
-            if not slots[slot]:
-                spans[distinct] = key, start, at
-                slots[slot] = distinct = distinct + 1
-            numbers[size] = slots[slot] - 1
+            numbers[size] = number_of(distinct, key, start, at)
             size, start, key = size + 1, at, 0
         if is_space:
             start = at + 1
         else:
             key = ((key ^ key >> 29 & 0x7FFFFFFFF) + codes[at] + 1) * 0x2545F4914F6CDD1D
         was_han = is_han
-    return size, distinct
+    return size
 
 
 def list_statistics(
@@ -108,15 +99,50 @@ def list_statistics(
     closest = np.abs(candidates - lengths[:, None]).argmin(1)  # the shorter, on a tie
     rows[:, 0], rows[:, 1] = lengths, candidates[np.arange(len(rows)), closest]
     rows[:, 2 + ORDER :] = np.maximum(lengths[:, None] - np.arange(ORDER), 0)
-    trie = np.zeros((len(tokens.ids) + ORDER * reference_lengths.sum(1).max(), 6), np.int64)
-    _match(ids, starts, offsets, len(references), len(tokens.ids), trie, rows)
+    rows[:, 2 : 2 + ORDER] = _matches(ids, starts, offsets, len(references), ORDER)
     return rows
+
+
+def sentence_statistics(
+    metric: BLEU | CHRF, hypotheses: Sequence[str], references: Sequence[Sequence[str]]
+) -> list[list[int]]:
+    """A row for each of one output's lines."""
+    if isinstance(metric, CHRF):
+        return _chrf_statistics(metric, hypotheses, references)
+    return list_statistics(metric, hypotheses, np.arange(len(hypotheses) + 1), references).tolist()
+
+
+def _chrf_statistics(
+    metric: CHRF, hypotheses: Sequence[str], references: Sequence[Sequence[str]]
+) -> list[list[int]]:
+    """The row of each hypothesis against the reference that suits it best, without word n-grams."""
+    size, orders, by_file = len(hypotheses), np.arange(metric.char_order), []
+    for lines in references:
+        cased = map(metric._preprocess_segment, (*lines, *hypotheses))
+        text = "".join("".join(line.split()) + "\n" for line in cased)
+        codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
+        ids = np.where(codes == ord("\n"), _END, codes.astype(np.int32))
+        starts = np.append(0, np.flatnonzero(ids == _END) + 1)
+        wanted, given = np.split(np.maximum(np.diff(starts)[:, None] - 1 - orders, 0), 2)
+        matches = _matches(ids, starts, np.arange(size + 1), 1, len(orders))
+        rows = np.dstack([given * (wanted > 0), wanted, matches])
+        by_file.append(rows.reshape(size, -1).tolist())
+    return [max(rows, key=metric._compute_f_score) for rows in zip(*by_file, strict=True)]
+
+
+def _matches(ids: NDArray[np.int32], starts: Ints, offsets: Ints, files: int, order: int) -> Ints:
+    """Clipped matches by hypothesis and order. The lines of `ids` begin with the references."""
+    types, longest = max(int(ids.max()), 0) + 1, np.diff(starts).max()
+    trie = np.zeros((types + order * files * longest, 6), np.int64)
+    matches = np.zeros((offsets[-1], order), np.int64)
+    _match(ids, starts, offsets, files, types, trie, matches)
+    return matches
 
 
 _TOKEN, _CHILD, _SIBLING, _ALLOWED, _SEEN, _SEEN_IN = range(6)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _match(
     ids: NDArray[np.int32],
     starts: Ints,
@@ -124,7 +150,7 @@ def _match(
     files: int,
     types: int,
     trie: Ints,
-    rows: Ints,
+    matches: Ints,
 ) -> None:
     """Count clipped matches by walking a trie of each sentence's reference n-grams.
 
@@ -139,7 +165,7 @@ def _match(
             end = starts[line + 1] - 1
             for start in range(starts[line], end):
                 node = int(ids[start])
-                for n in range(min(ORDER, end - start)):
+                for n in range(min(matches.shape[1], end - start)):
                     if n:
                         parent, node = node, trie[node, _CHILD]
                         while node and trie[node, _TOKEN] != ids[start + n]:
@@ -156,7 +182,7 @@ def _match(
                     if k < files:
                         trie[node, _ALLOWED] = max(trie[node, _ALLOWED], seen)
                     elif seen <= trie[node, _ALLOWED]:
-                        rows[row, 2 + n] += 1
+                        matches[row, n] += 1
         for at in range(starts[sentence * files], starts[(sentence + 1) * files]):
             if ids[at] != _END:
                 trie[ids[at], _CHILD] = trie[ids[at], _ALLOWED] = 0

@@ -4,10 +4,10 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from workbench.errors import DataError
+from workbench_mt.kernel import kernel
 from workbench_mt.ngram.keys import BOS, EOS, NEWLINE, UNK, Ints, Keys, as_text, word_id, word_ids
 from workbench_mt.ngram.sources import Block
 
@@ -42,7 +42,7 @@ def read_entries(block: Block, lowercase: bool) -> Entries:
     return Entries(ids[: orders.sum()], orders, counts)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _read(
     chars: NDArray[np.uint8],
     eights: Keys,

@@ -8,10 +8,11 @@ import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from numba.cpython.unsafe import numbers
-from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from workbench_mt.kernel import helper, kernel
 
 Keys = NDArray[np.uint64]
 Ints = NDArray[np.int64]
@@ -68,7 +69,7 @@ def _beyond_ascii(data: bytes) -> str:
     return chars[np.sort(np.append(places, before), kind="stable")].tobytes().decode()
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_gaps(chars: NDArray[np.uint8], marks: Keys, gaps: NDArray[np.uint32]) -> tuple[int, int]:
     """Count gaps and lines. `marks` has a bit for each byte that may be white space."""
     size = lines = 0
@@ -83,7 +84,7 @@ def _find_gaps(chars: NDArray[np.uint8], marks: Keys, gaps: NDArray[np.uint32]) 
     return size, lines
 
 
-@register_jitable
+@helper
 def extend(key: Any, word: Any) -> Any:
     """The key of an n-gram with one more word; `NO_KEY` is that of the empty one.
 
@@ -95,7 +96,7 @@ def extend(key: Any, word: Any) -> Any:
     return key ^ (key >> np.uint64(31))
 
 
-@register_jitable(_nrt=False)
+@helper
 def word_id(eights: Keys, start: int, end: int) -> np.uint64:
     """The id of the bytes from `start` up to `end`."""
     word = NO_KEY
@@ -111,7 +112,7 @@ def sentence_ids(text: Text, keep_empty: bool = False) -> Keys:
     return ids[: _read_sentences(text.chars, text.eights, text.gaps, keep_empty, ids)]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _read_sentences(
     chars: NDArray[np.uint8], eights: Keys, gaps: NDArray[np.uint32], keep_empty: bool, ids: Keys
 ) -> int:
@@ -140,13 +141,13 @@ def unigram_keys(ids: Keys) -> Keys:
     return keys
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _start(ids: Keys, keys: Keys) -> None:
     for at in range(len(ids)):
         keys[at] = extend(NO_KEY, ids[at]) if ids[at] != NO_KEY else NO_KEY
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def lengthen(keys: Keys, ids: Keys) -> None:
     """Turn the key of the n-gram that ends at each token into the (n + 1)-gram's, or `NO_KEY`."""
     before = NO_KEY
@@ -162,7 +163,7 @@ def run_keys(ids: Keys, lengths: Ints) -> Keys:
     return keys
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _chain(ids: Keys, lengths: Ints, keys: Keys) -> None:
     start = 0
     for run in range(len(lengths)):

@@ -7,15 +7,16 @@ any mixture. Fields after the total are ignored.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
-from numba.extending import register_jitable
+from numba import uint64
 from numpy.typing import NDArray
 
 from workbench.errors import DataError
 from workbench_mt.corpus.lines import plain_spaces
+from workbench_mt.interning import Pieces, number_of
+from workbench_mt.kernel import helper, kernel
 from workbench_mt.ngram.keys import ODD, Ints
 from workbench_mt.ngram.sources import Block
 
@@ -28,8 +29,6 @@ Feature = tuple[str, int]
 
 _SPACE, _NEWLINE, _BAR, _COLON, _EQUALS, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b" \n|:=+-.09e"
 _POWERS = np.array([float(f"1e{n}") for n in range(309)])
-_NO_ALLOCATION: dict[str, Any] = {"_nrt": False}
-"""Without this, every call of a helper would count the references to its arrays."""
 _FINE, _NOT_AN_ENTRY, _TOO_MANY, _NOT_A_NUMBER = range(4)
 _COMPLAINTS = {
     _NOT_AN_ENTRY: "is not an n-best entry; "
@@ -56,40 +55,40 @@ def read_entries(block: Block, columns: dict[Feature, int]) -> Entries:
     """Parse some lines. Features that are new are added to `columns`."""
     data = plain_spaces(block.text).encode()
     chars = np.frombuffer(data, np.uint8)
-    lines, fields = (np.count_nonzero(chars == mark) + 1 for mark in (_NEWLINE, _SPACE))
-    words, labels = np.empty_like(chars), np.empty((fields + lines, 4), np.int64)
-    sentences, sizes = np.empty((2, lines), np.int64)
-    local, totals, values = np.empty(len(labels), np.int64), np.empty(lines), np.empty(len(labels))
-    slots = np.zeros(2 << len(labels).bit_length(), np.int32)
-    fault, line, rows, cells, known, length = _read(
-        chars, words, sentences, totals, sizes, local, values, labels, slots
+    lines, fields = (int(np.count_nonzero(chars == mark)) + 1 for mark in (_NEWLINE, _SPACE))
+    words, labels = np.empty_like(chars), Pieces.with_room(fields + lines)
+    (sentences, sizes), totals = np.empty((2, lines), np.int64), np.empty(lines)
+    (local, places), values = np.empty((2, fields + lines), np.int64), np.empty(fields + lines)
+    fault, line, rows, cells, length = _read(
+        chars, words, sentences, totals, sizes, local, values, labels, places
     )
     if fault:
         text = " ".join(block.text.split("\n")[line].split())
         raise DataError(
             f"{block.name}, line {block.first_line + line}: {text[:60]!r} {_COMPLAINTS[fault]}"
         )
-    features = ((data[a:b].decode() or "feature", k) for _, a, b, k in labels[:known].tolist())
+    names = [data[start:end].decode() or "feature" for start, end in labels.first_spans()]
+    features = zip(names, places[: len(names)].tolist(), strict=True)
     numbers = np.array([columns.setdefault(key, len(columns)) for key in features], np.int64)
     texts = words[:length].tobytes().decode().split("\n")[:-1]
     by_row = sentences[:rows], totals[:rows], sizes[:rows]
     return Entries(texts, *by_row, numbers[local[:cells]], values[:cells])
 
 
-@register_jitable(**_NO_ALLOCATION)
+@helper
 def _skip_spaces(chars: Bytes, at: int) -> int:
     while chars[uint64(at)] == _SPACE:
         at += 1
     return at
 
 
-@register_jitable(**_NO_ALLOCATION)
+@helper
 def _ends_field(chars: Bytes, at: int) -> bool:
     char = chars[uint64(at)]
     return char == _NEWLINE or (char == _BAR and chars[at + 1] == _BAR and chars[at + 2] == _BAR)
 
 
-@register_jitable(**_NO_ALLOCATION)
+@helper
 def _digits(chars: Bytes, at: int, value: float) -> tuple[float, int]:
     """Append the digits at a place to `value`. Also gives the place after them."""
     while _ZERO <= chars[uint64(at)] <= _NINE:
@@ -98,13 +97,13 @@ def _digits(chars: Bytes, at: int, value: float) -> tuple[float, int]:
     return value, at
 
 
-@register_jitable(**_NO_ALLOCATION)
+@helper
 def _sign(chars: Bytes, at: int) -> tuple[float, int]:
     char = chars[uint64(at)]
     return 1.0 - 2 * (char == _MINUS), at + ((char == _MINUS) | (char == _PLUS))
 
 
-@register_jitable(**_NO_ALLOCATION)
+@helper
 def _number(chars: Bytes, at: int) -> tuple[float, int]:
     """A finite number, or else NaN, and the place after it. Past 15 digits, it may be rounded."""
     sign, start = _sign(chars, at)
@@ -124,7 +123,7 @@ def _number(chars: Bytes, at: int) -> tuple[float, int]:
     return sign * value if digits and is_whole and value < 1e300 else math.nan, at
 
 
-@register_jitable(**_NO_ALLOCATION)
+@helper
 def _label(chars: Bytes, at: int) -> tuple[int, np.uint64]:
     """Where the label ends in the field at a place, or else -1; and a hash of that label."""
     end, key, rolling = -1, uint64(0), uint64(1)
@@ -138,7 +137,7 @@ def _label(chars: Bytes, at: int) -> tuple[int, np.uint64]:
     return end, key
 
 
-@njit(cache=True, nogil=True, **_NO_ALLOCATION)
+@kernel
 def _read(
     chars: Bytes,
     words: Bytes,
@@ -147,14 +146,14 @@ def _read(
     sizes: Ints,
     columns: Ints,
     values: Floats,
-    labels: Ints,
-    slots: NDArray[np.int32],
-) -> tuple[int, int, int, int, int, int]:
-    """Returns a fault, its line, and how many entries, numbers, labels and bytes of words it read.
+    labels: Pieces,
+    places: Ints,
+) -> tuple[int, int, int, int, int]:
+    """Returns a fault, its line, and how many entries, numbers and bytes of words it read.
 
-    A row of `labels` is a feature's hash, its label's start and end, and its place after that.
+    Each feature has its label in `labels`, and its place after that in `places`.
     """
-    at = line = row = cell = known = length = 0
+    at = line = row = cell = length = 0
     while at < len(chars):
         start = _skip_spaces(chars, at)
         if chars[start] == _NEWLINE:
@@ -163,9 +162,9 @@ def _read(
         sentence, end = _digits(chars, start, 0.0)
         at = _skip_spaces(chars, end)
         if end == start or chars[at] == _NEWLINE or not _ends_field(chars, at):
-            return _NOT_AN_ENTRY, line, 0, 0, 0, 0
+            return _NOT_AN_ENTRY, line, 0, 0, 0
         if sentence >= MAX_SENTENCES:
-            return _TOO_MANY, line, 0, 0, 0, 0
+            return _TOO_MANY, line, 0, 0, 0
 
         at, first, before = at + 3, length, _SPACE
         while not _ends_field(chars, at):
@@ -178,7 +177,7 @@ def _read(
         words[length] = _NEWLINE
         length += 1
         if chars[at] == _NEWLINE:
-            return _NOT_AN_ENTRY, line, 0, 0, 0, 0
+            return _NOT_AN_ENTRY, line, 0, 0, 0
 
         at, first = _skip_spaces(chars, at + 3), cell
         label, label_start, label_end, place = uint64(0), 0, 0, 0
@@ -188,30 +187,25 @@ def _read(
                 label_start, place = at, 0
                 label_end, label = _label(chars, at)
                 if label_end < 0:
-                    return _NOT_A_NUMBER, line, 0, 0, 0, 0
+                    return _NOT_A_NUMBER, line, 0, 0, 0
                 at = _skip_spaces(chars, label_end + 1)
                 if at > label_end + 1 or _ends_field(chars, at):
                     continue
                 value, end = _number(chars, at)
                 if math.isnan(value):
-                    return _NOT_A_NUMBER, line, 0, 0, 0, 0
+                    return _NOT_A_NUMBER, line, 0, 0, 0
             key = np.int64((label + uint64(place)) * ODD)
-            slot = key >> 32 & len(slots) - 1
-            while slots[slot] and labels[slots[slot] - 1, 0] != key:
-                slot = slot + 1 & len(slots) - 1
-            if not slots[slot]:
-                labels[known] = key, label_start, label_end, place
-                slots[slot] = known = known + 1
-            columns[cell], values[cell] = slots[slot] - 1, value
+            column = number_of(labels, key, label_start, label_end)
+            columns[cell], values[cell], places[column] = column, value, place
             at, cell, place = _skip_spaces(chars, end), cell + 1, place + 1
         if chars[at] == _NEWLINE:
-            return _NOT_AN_ENTRY, line, 0, 0, 0, 0
+            return _NOT_AN_ENTRY, line, 0, 0, 0
 
         total, at = _number(chars, _skip_spaces(chars, at + 3))
         if math.isnan(total) or not _ends_field(chars, _skip_spaces(chars, at)):
-            return _NOT_A_NUMBER, line, 0, 0, 0, 0
+            return _NOT_A_NUMBER, line, 0, 0, 0
         sentences[row], totals[row], sizes[row] = sentence, total, cell - first
         while chars[at] != _NEWLINE:
             at += 1
         at, line, row = at + 1, line + 1, row + 1
-    return _FINE, line, row, cell, known, length
+    return _FINE, line, row, cell, length

@@ -6,7 +6,7 @@ from workbench import significance
 from workbench.records import Scored
 from workbench.stage import Context
 from workbench_mt.evaluate.references import ReferenceSet
-from workbench_mt.evaluate.statistics import Ints, list_statistics
+from workbench_mt.evaluate.statistics import Ints, list_statistics, sentence_statistics
 from workbench_mt.rerank.features import Candidates
 from workbench_mt.rerank.forms import is_lower_case
 from workbench_mt.rerank.tuning import oracle
@@ -49,4 +49,5 @@ class Judge:
 
     def _score(self, rows: Ints) -> Scored:
         lines = [self._lines[row] for row in rows]
-        return self._references.score(lines, self._candidates.tokenized(rows, lines))
+        tokenized = self._candidates.tokenized(rows, lines)
+        return self._references.score(lines, tokenized, sentence_statistics)

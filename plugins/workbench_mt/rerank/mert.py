@@ -8,18 +8,22 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, uint64
-from numba.extending import register_jitable
+from numba import uint64
 from numpy.typing import NDArray
 
 from workbench_mt.evaluate.statistics import ORDER, Ints
+from workbench_mt.kernel import helper, kernel
+from workbench_mt.prefetch import prefetch
 
 Floats = NDArray[np.float64]
+Places = NDArray[np.uint32]
 
 _MIN_GAIN = 0.01
 """In BLEU points. A climb ends when no direction gains this much."""
 _MIN_WIDTH = 1e-6
 """Narrower intervals of a line would not survive rounding the weights."""
+_AHEAD = 8
+"""How many changes ahead a hypothesis's statistics are fetched into the cache."""
 
 
 class Search(NamedTuple):
@@ -30,52 +34,78 @@ class Search(NamedTuple):
     statistics: NDArray[np.int32]
     directions: Floats  # (K, D)
     slopes: Floats  # (K, H)
-    by_slope: NDArray[np.uint32]  # (K, H)
+    by_slope: Places  # (K, H)
 
     @classmethod
     def along(cls, features: Floats, offsets: Ints, rows: Ints, directions: Floats) -> "Search":
-        shape = len(directions), features.shape[1]
-        arrays = np.empty(shape), np.empty(shape, np.uint32)
-        search = cls(features, offsets, rows.astype(np.int32), directions, *arrays)
-        _sort_slopes(search)
-        return search
+        slopes = np.array([weigh(features, direction) for direction in directions])
+        by_slope, room = np.empty(slopes.shape, np.uint32), Room.for_lists(offsets)
+        for values, order in zip(slopes, by_slope, strict=True):
+            _sort_lists(values, offsets, order, room)
+        return cls(features, offsets, rows.astype(np.int32), directions, slopes, by_slope)
 
 
-@njit(cache=True, nogil=True)
+class Room(NamedTuple):
+    """The working arrays of one thread's line searches."""
+
+    starts: Floats
+    winners: Places
+    """`winners[i]` is the best from the step `starts[i]` on. A sentence's first starts at -inf."""
+    contenders: Places
+    changes: Places
+    spare: Places
+    digits: Places
+    sums: Ints
+
+    @classmethod
+    def for_lists(cls, offsets: Ints) -> "Room":
+        size = offsets[-1] + _AHEAD + 1
+        winners, contenders, changes, spare = np.zeros((4, size), np.uint32)
+        digits, sums = np.empty((3, 256), np.uint32), np.empty(2 + 2 * ORDER, np.int64)
+        return cls(np.empty(size), winners, contenders, changes, spare, digits, sums)
+
+
 def weigh(features: Floats, weights: Floats) -> Floats:
     """(D, H) by (D,) -> (H,). Not BLAS, whose rounding could tell equal hypotheses apart."""
     scores = np.zeros(features.shape[1])
-    for d in range(len(weights)):
-        if weights[d]:
-            for at in range(len(scores)):
-                scores[at] += weights[d] * features[d, at]
+    _add_weighted(features, weights, scores)
     return scores
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _add_weighted(features: Floats, weights: Floats, scores: Floats) -> None:
+    for d in range(len(weights)):
+        weight = weights[d]
+        if weight:
+            for at in range(len(scores)):
+                scores[at] += weight * features[d, at]
+
+
 def choose(scores: Floats, offsets: Ints) -> Ints:
     """The best hypothesis of each sentence; the first, on a tie."""
     chosen = offsets[:-1].copy()
-    for sentence in range(len(chosen)):
-        for at in range(offsets[sentence], offsets[sentence + 1]):
-            if scores[at] > scores[chosen[sentence]]:
-                chosen[sentence] = at
+    _move_to_best(scores, offsets, chosen)
     return chosen
 
 
-@njit(cache=True, nogil=True)
-def _sort_slopes(search: Search) -> None:
-    for k in range(len(search.directions)):
-        slopes = weigh(search.features, search.directions[k])
-        for sentence in range(len(search.offsets) - 1):
-            first, end = search.offsets[sentence], search.offsets[sentence + 1]
-            for rank, at in enumerate(np.argsort(slopes[first:end], kind="mergesort")):
-                search.by_slope[k, first + rank] = first + at
-        for at in range(len(slopes)):
-            search.slopes[k, at] = slopes[at]
+@kernel
+def _move_to_best(scores: Floats, offsets: Ints, chosen: Ints) -> None:
+    for sentence in range(len(chosen)):
+        best = chosen[sentence]
+        for at in range(offsets[sentence], offsets[sentence + 1]):
+            if scores[at] > scores[best]:
+                best = at
+        chosen[sentence] = best
 
 
-@register_jitable(_nrt=False, error_model="numpy")
+@kernel
+def _sort_lists(values: Floats, offsets: Ints, order: Places, room: Room) -> None:
+    for sentence in range(len(offsets) - 1):
+        first, end = offsets[sentence], offsets[sentence + 1]
+        _ascending(values, first, end, order, room)
+
+
+@helper
 def merit(sums: Ints) -> float:
     """(BLEU / 100) to the power of `ORDER`, which ranks as BLEU does and is quicker to reckon."""
     matches = totals = share = 1.0
@@ -89,34 +119,46 @@ def merit(sums: Ints) -> float:
     return matches / totals * (math.exp(ORDER * (1 - sums[1] / sums[0])) if is_short else 1.0)
 
 
-@register_jitable(_nrt=False)
+@helper
 def swap(sums: Ints, statistics: Any, old: int, new: int) -> None:
     """Replace one hypothesis with another in summed statistics."""
     for column in range(2 + 2 * ORDER):
         sums[column] += statistics[uint64(new), column] - statistics[uint64(old), column]
 
 
-@njit(cache=True, nogil=True)
 def climb(search: Search, start: Floats, sentences: Ints, to_beat: float) -> tuple[float, Floats]:
     """The BLEU on `sentences` of the local optimum reached from `start`, and that optimum.
 
     It gives up when another round as good as its last would still leave it short of `to_beat`.
     """
     weights, scores = start.copy(), weigh(search.features, start)
-    sums, chosen = np.zeros(2 + 2 * ORDER, np.int64), choose(scores, search.offsets)
-    for sentence in sentences:
-        for column in range(len(sums)):
-            sums[column] += search.statistics[chosen[sentence], column]
+    sums = search.statistics[choose(scores, search.offsets)[sentences]].sum(0)
+    room = Room.for_lists(search.offsets)
+    return _climb(search, weights, scores, sums, sentences, to_beat, room), weights
+
+
+@kernel
+def _climb(
+    search: Search,
+    weights: Floats,
+    scores: Floats,
+    sums: Ints,
+    sentences: Ints,
+    to_beat: float,
+    room: Room,
+) -> float:
     bleu = before = 100 * merit(sums) ** (1 / ORDER)
-    k = unchanged = 0
+    k = unchanged = int(np.int64(0))  # for a plain 0, numba would compile a second `line`
     while unchanged < len(search.directions):
-        reached, step = line(search, scores, k, sentences)
+        reached, step = line(search, scores, k, sentences, room)
         if reached > bleu + _MIN_GAIN:
-            bleu, unchanged = reached, 0
-            weights += step * search.directions[k]
-            scale = 1 / (math.sqrt((weights * weights).sum()) or 1.0)
-            weights *= scale
-            slopes = search.slopes[k]
+            bleu, unchanged, squares = reached, 0, 0.0
+            for d in range(len(weights)):
+                weights[d] += step * search.directions[k, d]
+                squares += weights[d] * weights[d]
+            scale, slopes = 1 / (math.sqrt(squares) or 1.0), search.slopes[k]
+            for d in range(len(weights)):
+                weights[d] *= scale
             for at in range(len(scores)):
                 scores[at] = (scores[at] + step * slopes[at]) * scale
         k, unchanged = (k + 1) % len(search.directions), unchanged + 1
@@ -124,17 +166,20 @@ def climb(search: Search, start: Floats, sentences: Ints, to_beat: float) -> tup
             if 2 * bleu - before < to_beat:
                 break
             before = bleu
-    return bleu, weights
+    return bleu
 
 
-@njit(cache=True, nogil=True)
-def line(search: Search, scores: Floats, k: int, sentences: Ints) -> tuple[float, float]:
+@kernel
+def line(
+    search: Search, scores: Floats, k: int, sentences: Ints, room: Room
+) -> tuple[float, float]:
     """The best BLEU along direction `k`, and the step to the middle of its interval."""
-    starts, winners = np.empty(len(scores)), np.empty(len(scores), np.uint32)
+    starts, winners, changes, sums = room.starts, room.winners, room.changes, room.sums
     slopes, by_slope, statistics = search.slopes[k], search.by_slope[k], search.statistics
-    size = _envelopes(scores, slopes, by_slope, search.offsets, sentences, starts, winners)
-    sums = np.zeros(2 + 2 * ORDER, np.int64)
-    changes = _ascending(starts[:size])
+    size = _envelopes(scores, slopes, by_slope, search.offsets, sentences, room)
+    _ascending(starts, np.int64(0), size, changes, room)
+    for column in range(len(sums)):
+        sums[column] = 0
     for at in changes[: len(sentences)]:  # each sentence's first, from -inf
         for column in range(len(sums)):
             sums[column] += statistics[winners[at], column]
@@ -142,6 +187,8 @@ def line(search: Search, scores: Floats, k: int, sentences: Ints) -> tuple[float
     best, best_step = -1.0, 0.0
     low = starts[changes[len(sentences)]] - 1 if size > len(sentences) else -0.5
     for rank in range(len(sentences), size + 1):
+        prefetch(statistics, winners[changes[rank + _AHEAD]] * len(sums))
+        prefetch(statistics, winners[changes[rank + _AHEAD]] * len(sums) + len(sums) - 1)
         high = starts[changes[rank]] if rank < size else low + 1
         if high - low > _MIN_WIDTH:
             value, step = merit(sums), (low + high) / 2
@@ -153,51 +200,47 @@ def line(search: Search, scores: Floats, k: int, sentences: Ints) -> tuple[float
     return 100 * max(best, 0.0) ** (1 / ORDER), best_step
 
 
-@register_jitable
-def _ascending(values: Floats) -> NDArray[np.uint32]:
-    """As `argsort`: a radix sort on the leading 24 bits, which an insertion sort completes."""
-    order, spare = np.arange(len(values), dtype=np.uint32), np.empty(len(values), np.uint32)
-    bits, keys = values.view(np.int64), np.empty(len(values), np.uint32)
-    for at in range(len(values)):
-        keys[at] = ((bits[at] ^ bits[at] >> 63 & ~(-1 << 63)) >> 40) + (1 << 23)
-    for shift in (0, 8, 16):
-        ends = np.zeros(257, np.uint32)
-        for key in keys:
-            ends[(key >> shift & 255) + 1] += 1
+@helper
+def _ascending(values: Floats, first: int, end: int, order: Places, room: Room) -> None:
+    """A span's stable `argsort`: by radix on the leading 24 bits, and then by insertion."""
+    keys, ends = room.contenders, room.digits
+    for digit in range(256):
+        ends[0, digit] = ends[1, digit] = ends[2, digit] = 0
+    for at in range(first, end):
+        bits = np.float64(values[at]).view(np.int64)
+        keys[at], room.spare[at] = ((bits ^ bits >> 63 & ~(-1 << 63)) >> 40) + (1 << 23), at
+        for byte in range(3):
+            ends[byte, keys[at] >> 8 * byte & 255] += 1
+    source, target = room.spare, order
+    for byte in range(3):
+        free = first
         for digit in range(256):
-            ends[digit + 1] += ends[digit]
-        for entry in order:
-            digit = keys[entry] >> shift & 255
-            spare[ends[digit]] = entry
-            ends[digit] += 1
-        order, spare = spare, order
-    for at in range(1, len(order)):
+            ends[byte, digit], free = free, free + ends[byte, digit]
+        for entry in source[first:end]:
+            digit = keys[entry] >> 8 * byte & 255
+            target[ends[byte, digit]] = entry
+            ends[byte, digit] += 1
+        source, target = target, source
+    for at in range(first + 1, end):
         entry, to = order[at], at
-        while to and values[order[to - 1]] > values[entry]:
+        while to > first and values[order[to - 1]] > values[entry]:
             order[to] = order[to - 1]
             to -= 1
         order[to] = entry
-    return order
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _envelopes(
-    scores: Floats,
-    slopes: Floats,
-    by_slope: NDArray[np.uint32],
-    offsets: Ints,
-    sentences: Ints,
-    starts: Floats,
-    winners: NDArray[np.uint32],
+    scores: Floats, slopes: Floats, by_slope: Places, offsets: Ints, sentences: Ints, room: Room
 ) -> int:
-    """The upper envelope of each sentence's lines `score + step * slope`, one after another.
-
-    `winners[i]` is the best from the step `starts[i]` on; each sentence's first starts at -inf.
-    """
-    size, contenders = 0, np.empty(len(scores) + 1, np.uint32)
+    """The upper envelope of each sentence's lines `score + step * slope`, one after another."""
+    size, starts, winners, contenders = 0, room.starts, room.winners, room.contenders
     for sentence in sentences:
         # A line can win only if it scores higher than all that are less steep, or all steeper.
         first, end = offsets[sentence], offsets[sentence + 1]
+        for at in range(end, 2 * end - first, 8):
+            prefetch(scores, at)
+            prefetch(slopes, at)
         left, right, peak, highest = 0, end - first, first, -np.inf
         for at in range(first, end):
             entry = by_slope[uint64(at)]

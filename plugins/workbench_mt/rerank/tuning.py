@@ -11,9 +11,9 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.evaluate.statistics import Ints, bleu_of
+from workbench_mt.kernel import kernel
 from workbench_mt.rerank.mert import Floats, Search, choose, climb, merit, swap, weigh
 
 FOLDS = 5
@@ -125,7 +125,7 @@ def oracle(offsets: Ints, statistics: Ints, chosen: Ints) -> float:
     return float(bleu_of(sums))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _improve(offsets: Ints, statistics: Ints, chosen: Ints, sums: Ints) -> None:
     best, improved = merit(sums), True
     while improved:
