@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.evaluate.escapes import unescape
 from workbench_mt.evaluate.references import ReferenceSet, load_references
 from workbench_mt.evaluate.score import RAW_FILE, TOKENIZED_FILE
+from workbench_mt.evaluate.statistics import Ints
 from workbench_mt.rerank.features import OWN, Candidates
 from workbench_mt.rerank.judging import REPORTED, Judge, judge_lists
 from workbench_mt.rerank.mert import Floats, choose
@@ -30,23 +31,31 @@ Outcome = tuple[Weights, dict[str, Any]]
 """Weights, and the results that say where they came from."""
 
 
+class Development(NamedTuple):
+    """The development lists, their references, and each hypothesis's BLEU statistics."""
+
+    candidates: Candidates
+    references: ReferenceSet
+    statistics: Ints
+
+
 def run(settings: RerankSettings, context: Context) -> dict[str, Any]:
     context.progress(0, 10, "reading the lists")
-    test = Candidates.read(settings.nbest, settings.origin, settings.encoding)
-    references = load_references(test.origin, settings) if test.origin.has_references else None
     given = parse_weights(settings.weights)
-    own = test.lists.names[:MAX_OWN_FEATURES]
-    own += [name for name in test.lists.names[MAX_OWN_FEATURES:] if OWN + name in given]
-    features, hit_rates = test.features(settings.lm, settings.reverse, own, context.threads)
-
-    # Tuning runs in kernels, which leave the interpreter free to judge the test lists meanwhile.
+    # Kernels leave the interpreter free, so the development lists are dealt with beside the others.
     with ThreadPoolExecutor(1) as beside:
-        if settings.dev_nbest:
-            tuning = beside.submit(_tuner(settings, context, test, references, own))
+        reading = beside.submit(_read_development, settings) if settings.dev_nbest else None
+        test = Candidates.read(settings.nbest, settings.origin, settings.encoding)
+        references = load_references(test.origin, settings) if test.origin.has_references else None
+        own = test.lists.names[:MAX_OWN_FEATURES]
+        own += [name for name in test.lists.names[MAX_OWN_FEATURES:] if OWN + name in given]
+        features, hit_rates = test.features(settings.lm, settings.reverse, own, context.threads)
+        if reading:
+            context.progress(2, 10, "reading the development lists")
+            search = _tuner(settings, context, test, references, own, reading.result())
+            tuning = beside.submit(search)
         judge = Judge(test, references) if references else None
-        weights, results = (
-            tuning.result() if settings.dev_nbest else _untuned(test, features, given)
-        )
+        weights, results = tuning.result() if reading else _untuned(test, features, given)
 
     context.progress(8, 10, "choosing and scoring")
     scores, offsets = total(features, weights), test.lists.offsets
@@ -85,25 +94,30 @@ def _baseline(*candidates: Candidates) -> Weights:
     return {"decoder": 0.0, "position": -1.0}
 
 
+def _read_development(settings: RerankSettings) -> Development:
+    assert settings.dev_nbest is not None
+    dev = Candidates.read(settings.dev_nbest, settings.dev_origin, settings.encoding)
+    references = load_references(dev.origin, settings)
+    return Development(dev, references, judge_lists(dev, references)[1])
+
+
 def _tuner(
     settings: RerankSettings,
     context: Context,
     test: Candidates,
     test_references: ReferenceSet | None,
     own: list[str],
+    development: Development,
 ) -> Callable[[], Outcome]:
-    """Read and score the development lists, and return the search that remains to be done."""
-    assert settings.dev_nbest is not None
-    context.progress(2, 10, "reading the development lists")
-    dev = Candidates.read(settings.dev_nbest, settings.dev_origin, settings.encoding)
+    """Score the development lists, and return the search that remains to be done."""
+    dev, references, statistics = development
     if own and set(own).isdisjoint(dev.lists.names):
         raise DataError(
             f"{dev.name} and {test.name} have no feature in common, so weights tuned on one mean "
             "nothing for the other; make both with the same decoder."
         )
-    references = load_references(dev.origin, settings)
     features = dev.features(settings.lm, settings.reverse, own, context.threads).columns
-    statistics, baseline = judge_lists(dev, references)[1], _baseline(test, dev)
+    baseline = _baseline(test, dev)
     names = [name for name in features if name != "position" or name in baseline]
     feature_sets = [[name for name in names if not name.startswith(OWN)], names]
     origin = "development set"
