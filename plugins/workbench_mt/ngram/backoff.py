@@ -16,11 +16,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 from numpy.typing import NDArray
 
 from workbench.errors import DataError
 from workbench_mt.corpus.parallel import map_ahead
+from workbench_mt.kernel import kernel
 from workbench_mt.ngram import keys as hashing
 from workbench_mt.ngram.keys import BOS, EOS, NO_KEY, ODD, Ints, Keys, extend
 from workbench_mt.ngram.store import open_store
@@ -85,31 +86,31 @@ class LanguageModel:
                 "wrong; name every list in its --only, or use a model built without that."
             )
         # Window 0 stands for nothing: it comes before `<s>`, and has no n-grams.
-        windows, before, depths, places = by_place = np.empty((4, len(ids) + 2), np.uint32)
-        last, keys, longer, asked = by_key = np.empty((4, len(ids) + 2), np.uint64)
+        windows, before, depths, uses, places = by_place = np.empty((5, len(ids) + 2), np.uint32)
+        last, keys, asked = by_key = np.empty((3, len(ids) + 2), np.uint64)
         by_place[:, 0] = by_key[:, 0] = 0
         cache = np.zeros(1 << _CACHE_BITS, np.uint32)
-        size = _find_windows(ids, header.order, cache, longer, windows, last, before, depths)
+        size = _find_windows(ids, header.order, cache, asked, windows, last, before, depths, uses)
 
-        counts = np.zeros((header.order, size), np.int64)
-        keys[:size] = hashing.unigram_keys(last[:size])
+        counts, hits = np.zeros((header.order, size), np.int64), np.zeros(header.order, np.int64)
+        keys[:size], places[:size] = hashing.unigram_keys(last[:size]), np.arange(size)
         counts[0, 1:] = self._tables[0].look_up(keys[1:size])
+        penalties = BACKOFF ** np.arange(header.order, dtype=np.float64)
+        factors = np.maximum(counts[0], 1) / header.tokens * penalties.take(depths[:size])
+        hits[0] = (uses[:size] * (counts[0] > 0)).sum()
         for n in range(1, header.order):
-            shorter = counts[n - 1]
-            wanted = _lengthen(keys, last, before, shorter, header.is_closed, longer, asked, places)
-            _put(counts[n], places, self._tables[n].look_up(asked[:wanted]))
-            keys, longer = longer, keys
+            shorter, places = counts[n - 1], places[:size]
+            size = _lengthen(keys, last, before, shorter, header.is_closed, places, asked)
+            found = self._tables[n].look_up(asked[:size])
+            hits[n] = _match(n, places, found, before, depths, uses, counts, penalties, factors)
 
-        factors, uses = np.empty(size), np.zeros(size, np.int64)
-        _back_off(counts, before, depths, float(header.tokens), factors)
-        by_order = np.zeros((2, header.order), np.int64)
-        scores = Scores(np.zeros(text.lines), *np.zeros((2, text.lines), np.int64), *by_order)
-        _multiply(ids, windows, factors, counts[0], uses, *scores[:3])
-        _count_hits(counts, depths, uses, *by_order)
-        return scores
+        log10, (words, unknown) = np.zeros(text.lines), np.zeros((2, text.lines), np.int64)
+        _multiply(ids, windows, factors, counts[0], log10, words, unknown)
+        ngrams = np.maximum(words + 1 - np.arange(-1, header.order - 1).clip(0)[:, None], 0).sum(1)
+        return Scores(log10, words, unknown, ngrams, hits)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_windows(
     ids: Keys,
     order: int,
@@ -119,10 +120,12 @@ def _find_windows(
     last: Keys,
     before: Places,
     depths: Places,
+    uses: Places,
 ) -> int:
     """Number each token's window, giving one that is still in the cache the number that it had.
 
-    Each gets its last id, a window that precedes it, and the length of its history.
+    Each gets its last id, a window that precedes it, the length of its history, and the number of
+    scored tokens that have it.
     """
     power = ODD ** uint64(order)
     size, window, rolling, depth = uint64(1), uint64(0), NO_KEY, 0
@@ -135,60 +138,68 @@ def _find_windows(
         slot = rolling >> uint64(64 - _CACHE_BITS)
         if hashes[cache[slot]] != rolling:
             hashes[size], last[size], before[size] = rolling, ids[at], window
-            depths[size], cache[slot] = min(depth, order - 1), size
+            depths[size], uses[size], cache[slot] = min(depth, order - 1), 0, size
             size += uint64(1)
         windows[at] = window = uint64(cache[slot])
+        uses[window] += depth > 0
         depth += 1
     return int(np.int64(size))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _lengthen(
     keys: Keys,
     last: Keys,
     before: Places,
     counts: Ints,
     is_closed: bool,
-    longer: Keys,
-    asked: Keys,
     places: Places,
+    asked: Keys,
 ) -> int:
-    """From the keys of n-grams make those of (n + 1)-grams, and list those worth looking up."""
-    size = uint64(0)
-    for at in range(len(counts)):
+    """Keep the `places` whose next longer n-gram may exist, and give them its key."""
+    for i in range(len(places)):
+        at = places[i]
         history = keys[before[at]]
-        exists = history != NO_KEY
-        longer[at] = asked[size] = extend(history, last[at]) * uint64(exists)
-        places[size] = at
-        size += uint64(exists & ((not is_closed) | (counts[before[at]] > 0) & (counts[at] > 0)))
+        may_exist = (not is_closed) | (counts[before[at]] > 0) & (counts[at] > 0)
+        asked[i] = extend(history, last[at]) * uint64(may_exist & (history != NO_KEY))
+    size = uint64(0)
+    for i in range(len(places)):
+        at, key = places[i], asked[i]
+        places[size], asked[size], keys[at] = at, key, key
+        size += uint64(key != NO_KEY)
     return int(np.int64(size))
 
 
-@njit(cache=True, nogil=True)
-def _put(counts: Ints, places: Places, found: Ints) -> None:
-    for at in range(len(found)):
-        counts[places[at]] = found[at]
+@kernel
+def _match(
+    n: int,
+    places: Places,
+    found: Ints,
+    before: Places,
+    depths: Places,
+    uses: Places,
+    counts: Ints,
+    penalties: Floats,
+    factors: Floats,
+) -> int:
+    """Score the windows anew whose (n + 1)-grams were `found`, and count their uses."""
+    hits = 0
+    for i in range(len(found)):
+        at, count = places[i], found[i]
+        history, penalty = counts[n - 1, before[at]], penalties[uint64(depths[at] - n)]
+        is_seen = (count > 0) & (history > 0)
+        factors[at] = is_seen * count / max(history, 1) * penalty + (1 - is_seen) * factors[at]
+        counts[n, at] = count
+        hits += uses[at] * (count > 0)
+    return hits
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _back_off(counts: Ints, before: Places, depths: Places, tokens: float, factors: Floats) -> None:
-    for at in range(len(factors)):
-        factors[at] = max(counts[0, at], 1) / tokens
-    for n in range(1, len(counts)):
-        for at in range(len(factors)):
-            count, history = counts[n, at], counts[n - 1, before[at]]
-            is_seen = (count > 0) & (history > 0)
-            backed_off = factors[at] * (1 - (1 - BACKOFF) * (depths[at] >= n))
-            factors[at] = is_seen * count / max(history, 1) + (1 - is_seen) * backed_off
-
-
-@njit(cache=True, nogil=True)
+@kernel
 def _multiply(
     ids: Keys,
     windows: Places,
     factors: Floats,
     unigrams: Ints,
-    uses: Ints,
     log10: Floats,
     words: Ints,
     unknown: Ints,
@@ -202,20 +213,9 @@ def _multiply(
             window = windows[uint64(at)]
             product *= factors[window]
             missing += unigrams[window] == 0
-            uses[window] += 1
             if not 1e-200 < product < 1e200:
                 log10[sentence] += math.log10(product)
                 product = 1.0
         log10[sentence] += math.log10(product)
         words[sentence], unknown[sentence] = at - start - 1, missing - (unigrams[windows[at]] == 0)
         at += 1
-
-
-@njit(cache=True, nogil=True)
-def _count_hits(counts: Ints, depths: Places, uses: Ints, ngrams: Ints, hits: Ints) -> None:
-    for n in range(len(counts)):
-        all_uses = hit_uses = 0
-        for at in range(len(uses)):
-            all_uses += uses[at] * (depths[at] >= n)
-            hit_uses += uses[at] * (counts[n, at] > 0)
-        ngrams[n], hits[n] = all_uses, hit_uses

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
+from workbench_mt.kernel import helper, kernel
 from workbench_mt.ngram.keys import NO_KEY, Ints, Keys
 from workbench_mt.ngram.tally import (
     SHARD_BITS,
@@ -29,8 +30,8 @@ LOAD = 0.85
 _COUNT = np.uint64(0xFFFF)
 _TAG = ~_COUNT
 _STRIDE = 8
-"""A search compares this many slots at once, so as many stay empty at the end of a table."""
-_AHEAD = 16
+"""A search passes this many slots at once, so as many stay empty at the end of a table."""
+_AHEAD = 32
 """How many look-ups ahead a slot is fetched into the cache."""
 
 
@@ -88,7 +89,7 @@ def pack(shard: Counts) -> Shard:
     return Shard(words, len(keys), homes, shift, slots, large)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _measure(keys: Keys, counts: Keys, homes: int) -> tuple[int, int]:
     free, large = uint64(0), 0
     for at in range(len(keys)):
@@ -97,7 +98,7 @@ def _measure(keys: Keys, counts: Keys, homes: int) -> tuple[int, int]:
     return max(homes, int(np.int64(free))) + _STRIDE, large
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _lay_out(keys: Keys, counts: Keys, homes: int, shift: int, slots: Keys, large: Keys) -> None:
     free, size = uint64(0), 0
     for at in range(len(keys)):
@@ -109,7 +110,13 @@ def _lay_out(keys: Keys, counts: Keys, homes: int, shift: int, slots: Keys, larg
             size += 1
 
 
-@njit(cache=True, nogil=True)
+@helper
+def _is_before(slot: np.uint64, tag: np.uint64) -> np.uint64:
+    """1 if a slot holds a smaller key. Tags wrap around, so their difference decides."""
+    return uint64(slot != NO_KEY) & (slot - tag) >> uint64(63)
+
+
+@kernel
 def _look_up(words: Keys, rows: Ints, keys: Keys, counts: Ints) -> None:
     for i in range(len(keys)):
         shard = keys[i] >> TO_SHARD
@@ -120,14 +127,11 @@ def _look_up(words: Keys, rows: Ints, keys: Keys, counts: Ints) -> None:
             prefetch(words, counts[i + _AHEAD] + _STRIDE - 1)
         shard, at = keys[i] >> TO_SHARD, uint64(counts[i])
         tag = keys[i] << uint64(rows[shard, SHIFT]) & _TAG
-        passed = _STRIDE
-        while passed == _STRIDE:  # Counting the smaller keys needs no branch for each.
-            passed, is_before = 0, True
-            for k in range(_STRIDE):
-                word = words[at + uint64(k)]
-                is_before &= (word != NO_KEY) & (np.int64(word - tag) < 0)
-                passed += is_before
-            at += uint64(passed)
+        while _is_before(words[at + uint64(_STRIDE - 1)], tag):
+            at += uint64(_STRIDE)
+        at += _is_before(words[at + uint64(3)], tag) * uint64(4)  # bisecting, with no branch
+        at += _is_before(words[at + uint64(1)], tag) * uint64(2)
+        at += _is_before(words[at], tag)
         count = (words[at] & _COUNT) * uint64(words[at] & _TAG == tag)
         if count == _COUNT:
             low = rows[shard, START] + rows[shard, LARGE_START]

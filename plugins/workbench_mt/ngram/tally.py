@@ -8,17 +8,19 @@ follows in a word of its own. Parts of one shard that are laid end to end are ag
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, uint64
-from numba.extending import register_jitable
+from numba import uint64
 from numpy.typing import NDArray
 
+from workbench_mt.kernel import helper, kernel
 from workbench_mt.ngram.keys import NO_KEY, Ints, Keys
+from workbench_mt.prefetch import prefetch
 
 SHARDS = 256
 SHARD_BITS = np.uint64(8)
 TO_SHARD = np.uint64(56)
 _BYTE = np.uint64(0xFF)
 _CACHE_BITS = 15
+_AHEAD = 16
 
 
 class Counts(NamedTuple):
@@ -38,7 +40,7 @@ class Parts(NamedTuple):
         return self.words[self.offsets[shard] : self.offsets[shard + 1]]
 
 
-@register_jitable
+@helper
 def place(rest: Any, places: int) -> Any:
     """Spread keys, less their shard's byte, evenly and in order over a number of places."""
     return (rest >> np.uint64(32)) * np.uint64(places) >> np.uint64(32)
@@ -56,11 +58,12 @@ def combine(keys: Keys) -> Counts:
     return Counts(merged.keys[:size], merged.counts[:size])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _combine(keys: Keys, cache: Keys, merged: Keys, counts: Ints) -> int:
     size = 0
     for at in range(len(keys)):
         key = keys[at]
+        prefetch(cache, (keys[min(at + _AHEAD, len(keys) - 1)] >> uint64(64 - _CACHE_BITS)) * 2)
         slot = key >> uint64(64 - _CACHE_BITS)
         old, count = cache[slot, 0], cache[slot, 1]
         is_same = uint64(0) - uint64(old == key)
@@ -85,13 +88,13 @@ def split(counts: Counts) -> Parts:
     return Parts(words, offsets)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _measure(keys: Keys, counts: Ints, sizes: Ints) -> None:
     for at in range(len(keys)):
         sizes[keys[at] >> TO_SHARD] += 1 + (counts[at] > 0xFF)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _deal(keys: Keys, counts: Ints, ends: Keys, words: Keys) -> None:
     for at in range(len(keys)):
         shard, rest, count = keys[at] >> TO_SHARD, keys[at] << SHARD_BITS, uint64(counts[at])
@@ -113,7 +116,7 @@ def add_up(part: Keys, shard: int) -> Counts:
     return Counts(keys[:size], counts[:size])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_up(part: Keys, ends: NDArray[np.uint32], shard: int, keys: Keys, counts: Ints) -> int:
     buckets, at = len(ends) - 1, 0
     while at < len(part):
