@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+from itertools import product
 from pathlib import Path
 
 from workbench import records
@@ -14,7 +15,8 @@ from workbench.settings import Source, Upstream
 from workbench.stage import Stage
 from workbench_mt.evaluate.references import ReferenceSet
 
-KINDS = {"prepare": "corpus", "pretrain": "pretrained", "finetune": "model"}
+KINDS = {"fasttext": "embeddings", "subset": "corpus"}
+KINDS |= {"prepare": "corpus", "pretrain": "pretrained", "finetune": "model"}
 SOURCES = ["مەن مەكتەپكە بارىمەن", "ئۇ چاي ئىچتى", "بىز كىتاب ئوقۇيمىز"]
 REFERENCES = ["我今天要去学校。", "他昨天喝了热茶。", "我们一起读这本书。"]
 OUTPUTS = {
@@ -63,16 +65,16 @@ class Staged:
             db.execute(f"UPDATE runs SET {assignments} WHERE id = ?", [*columns.values(), run_id])
         return runs.get(self.history, run_id)
 
-    def step(self, stage, variant="", coordinates=(), **details):
+    def step(self, stage, variant="", coordinates=(), step=None, **details):
         """A run of the experiment `paper`, which `finish` records."""
-        label = f"{stage}/{variant}".rstrip("/")
+        label = f"{step or stage}/{variant}".rstrip("/")
         run = self.add(stage, f"paper/{label}", **details)
         place = dict(coordinates) or ({"pretrain": variant} if variant else {})
-        self.members.append(Member(run.id, stage, label, place))
+        self.members.append(Member(run.id, step or stage, label, place))
         return run
 
-    def finish(self):
-        experiments.revise(self.history, "paper", "", [], self.members)
+    def finish(self, recipe="", overrides=()):
+        experiments.revise(self.history, "paper", recipe, overrides, self.members)
 
     def curve(self, run, name, values, every=100):
         rows = [(run.id, name, every * n, value, 7 * n) for n, value in enumerate(values, 1)]
@@ -80,18 +82,18 @@ class Staged:
             db.executemany("REPLACE INTO metrics VALUES (?, ?, ?, ?, ?)", rows)
         self.update(run.id, progress_note=None)
 
-    def score(self, run, lines, references=REFERENCES, name="output", direction="ug-zh"):
+    def score(self, run, lines, references=REFERENCES, name="output", direction="ug-zh", on="test"):
         sources = SOURCES if len(references) == len(SOURCES) else ()
         scored = ReferenceSet(
             references=[references],
             tokenized_references=[references],
             tokenizer="zh",
-            name="test",
+            name=on,
             direction=direction,
             sources=sources,
         ).score(lines, lines)
         records.save(run.folder, name, scored)
-        row = [run.id, name, direction, "test", scored.metrics["bleu"], scored.metrics["chrf"]]
+        row = [run.id, name, direction, on, scored.metrics["bleu"], scored.metrics["chrf"]]
         with self.history.writing() as db:
             db.execute(
                 "INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, 'nrefs:1|tok:zh', ?)",
@@ -121,7 +123,9 @@ def fed(substituted):
 def paper(folder):
     """Two systems from corpus to scores, one of them reranked, on a synthetic corpus."""
     made = Staged(folder)
-    corpus = made.step("prepare", settings={"synthetic": True}, results={"train_pairs": 1200})
+    sizes = {"train_pairs": 1200, "valid_pairs": 3, "test_pairs": 3, "mono_sentences": {"zh": 900}}
+    settings = {"synthetic": True, "languages": ["ug", "zh"]}
+    corpus = made.step("prepare", settings=settings, results=sizes)
     lexicon = made.step("lexicon", inputs={"corpus": corpus}, results={"entries": 3})
     columns = ["word", "word_latin", "translation", "count", "example_latin", "example"]
     entries = [
@@ -153,9 +157,33 @@ def paper(folder):
     return made
 
 
-def noisy_translations(count, error_rate, seed):
+def ablation(folder):
+    """Two systems at two dropouts, with two seeds, in two directions and on two splits."""
+    made = Staged(folder)
+    corpus = made.step("corpus", settings={"seed": None})
+    for system, rate in {"poor": 0.4, "good": 0.1}.items():
+        settings = {"objective": system, "dropout": 0.1, "seed": 1}
+        pretrain = made.step("pretrain", system, settings=settings, inputs={"corpus": corpus})
+        for direction, dropout, seed in product(("ug-zh", "zh-ug"), (0.3, 0.1), (1, 2)):
+            place = {"pretrain": system, "direction": direction}
+            place |= {"finetune.dropout": dropout, "finetune.seed": seed}
+            label = f"{system}/{direction}/dropout={dropout}/seed={seed}"
+            settings = {"direction": direction, "dropout": dropout, "seed": seed}
+            model = made.step(
+                "finetune", label, place, settings=settings, inputs={"init": pretrain}
+            )
+            for split in ("test", "valid"):
+                given = {"settings": {"split": split}, "inputs": {"model": model}}
+                run = made.step("score", label, place, f"{split}-score", **given)
+                texts = noisy_translations(20, rate + dropout / 2, run.id, f"{direction} {split}")
+                made.score(run, *reversed(texts), direction=direction, on=split)
+    made.finish()
+    return made
+
+
+def noisy_translations(count, error_rate, seed, test_set=0):
     """References, and translations with a share of their characters wrong."""
-    words, noise = random.Random(0), random.Random(seed)
+    words, noise = random.Random(test_set), random.Random(seed)
     references = ["".join(words.choices("我你他去来吃喝茶书学校今天", k=12)) for _ in range(count)]
     lines = ["".join("错" if noise.random() < error_rate else c for c in r) for r in references]
     return references, lines

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.errors import PluginError, suggest
 from workbench.settings import describe
-from workbench.stage import Command, Plugin, Stage
+from workbench.stage import Command, Plugin, Scorer, Stage
 
 GROUP = "workbench.plugins"
 BUILT_IN = "nmt-workbench"
@@ -24,6 +24,8 @@ class Registry:
     commands: dict[str, Command] = field(default_factory=dict)
     recipes: dict[str, Path] = field(default_factory=dict)
     checks: list[str] = field(default_factory=list)
+    reports: list[str] = field(default_factory=list)
+    scorers: list[Scorer] = field(default_factory=list)
     broken: dict[str, str] = field(default_factory=dict)
 
     def stage(self, name: str) -> Stage:
@@ -49,6 +51,8 @@ class Registry:
         self.stages.update((stage.name, stage) for stage in plugin.stages)
         self.commands.update((command.name, command) for command in plugin.commands)
         self.checks.extend(plugin.checks)
+        self.reports.extend(plugin.reports)
+        self.scorers.extend(filter(None, [plugin.scorer]))
         for name, path in plugin.recipes.items():
             self.recipes.setdefault(name, path)
 

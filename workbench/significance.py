@@ -1,9 +1,12 @@
 """Bootstrap intervals and the paired bootstrap test for BLEU (Koehn 2004).
 
 Systems with several seeds are compared by their means, with the seeds resampled as well as the
-sentences (Sellam et al. 2022). Shapes: B resamples, N sentences, S seeds.
+sentences (Sellam et al. 2022). Alone, that is far too sure of two or three seeds, so their draws
+get Bessel's correction, and the whole is widened into Student's t with Satterthwaite's degrees of
+freedom. Shapes: B resamples, N sentences, S seeds.
 """
 
+import math
 import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,11 +24,22 @@ class Estimate(NamedTuple):
 
     value: float
     resampled: np.ndarray
+    doubt: float = 0.0
+    """For each variance that is judged from seeds, its square over its degrees of freedom."""
+
+    @property
+    def errors(self) -> np.ndarray:
+        """How far each resample moves the score, widened as far as the seeds are few."""
+        moved = self.resampled - self.value
+        if self.doubt < _ROUNDING**2:
+            return moved
+        freedom = max(1.0, float(moved.var()) ** 2 / self.doubt)
+        return moved * np.sqrt(freedom / np.random.default_rng(SEED).chisquare(freedom, len(moved)))
 
     @property
     def interval(self) -> tuple[float, float]:
         """The central 95% of the resamples."""
-        ordered = np.sort(self.resampled)
+        ordered = self.value + np.sort(self.errors)
         tail = len(ordered) // 40
         return float(ordered[tail]), float(ordered[-tail - 1])
 
@@ -60,23 +74,48 @@ def estimate(statistics: Sequence[Sequence[int]]) -> Estimate:
     return Estimate(float(bleu(rows.sum(axis=0)[None])[0]), bleu(np.concatenate(totals)))
 
 
-def over_seeds(seeds: Sequence[Estimate]) -> Estimate:
-    """The mean of a system's seeds."""
-    ordered = sorted(seeds, key=lambda seed: seed.value)
-    resampled = np.stack([seed.resampled for seed in ordered], axis=1)  # (B, S)
+def mean(outputs: Sequence[Estimate]) -> Estimate:
+    """Of some outputs as they are: only the sentences are resampled."""
+    values, resampled = [o.value for o in outputs], [o.resampled for o in outputs]
+    return Estimate(math.fsum(values) / len(values), np.mean(resampled, axis=0))
+
+
+def _luck(seeds: Sequence[Estimate], count: int) -> tuple[np.ndarray, float]:
+    """How a mean of `count` seeds like these strays in each resample, and its variance."""
+    if len(seeds) == 1:
+        return np.zeros(RESAMPLES), 0.0
+    values = np.sort([seed.value for seed in seeds])
     # Each system draws its own seeds, whichever others it is shown with.
-    identity = zlib.crc32(" ".join(f"{seed.value:.6f}" for seed in ordered).encode())
-    drawn = np.random.default_rng([SEED, identity]).integers(len(seeds), size=resampled.shape)
-    mean = sum(seed.value for seed in ordered) / len(seeds)
-    return Estimate(mean, np.take_along_axis(resampled, drawn, axis=1).mean(axis=1))
+    identity = zlib.crc32(" ".join(f"{value:.6f}" for value in values).encode())
+    generator = np.random.default_rng([SEED, identity, count])
+    drawn = generator.choice(values - values.mean(), size=(RESAMPLES, count))  # (B, S)
+    bessel = math.sqrt(len(values) / (len(values) - 1))
+    return bessel * drawn.mean(axis=1), float(values.var(ddof=1)) / count
+
+
+def over_seeds(seeds: Sequence[Estimate]) -> Estimate:
+    """The mean of a system's seeds, which must be independent."""
+    (value, resampled, _), (luck, variance) = mean(seeds), _luck(seeds, len(seeds))
+    return Estimate(value, resampled + luck, variance**2 / max(1, len(seeds) - 1))
 
 
 def gain(after: Estimate, before: Estimate) -> Estimate:
-    return Estimate(after.value - before.value, after.resampled - before.resampled)
+    resampled = after.resampled - before.resampled
+    return Estimate(after.value - before.value, resampled, after.doubt + before.doubt)
+
+
+def lead(ours: Sequence[Estimate], theirs: Sequence[Estimate]) -> Estimate:
+    """One system's mean less another's. A lone seed is taken to vary as its rival's seeds do."""
+    found = gain(over_seeds(ours), over_seeds(theirs))
+    fewer, more = sorted((ours, theirs), key=len)
+    if len(fewer) > 1 or len(more) == 1:
+        return found
+    luck, variance = _luck(more, 1)
+    doubt = (variance + variance / len(more)) ** 2 / (len(more) - 1)
+    return Estimate(found.value, found.resampled + (luck if fewer is ours else -luck), doubt)
 
 
 def p_value(difference: Estimate) -> float:
     """Two-sided: how often resampling alone moves a difference by as much as its size."""
-    moved = np.abs(difference.resampled - difference.value)
-    as_large = np.count_nonzero(moved >= abs(difference.value) - _ROUNDING)
-    return float(as_large + 1) / (len(moved) + 1)
+    as_large = np.count_nonzero(np.abs(difference.errors) >= abs(difference.value) - _ROUNDING)
+    return float(as_large + 1) / (RESAMPLES + 1)

@@ -160,6 +160,16 @@ class Finding:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Scorer:
+    """How `compare` takes a file of translations."""
+
+    read: str
+    """`function(path) -> lines`."""
+    score: str
+    """`function(lines, like: Scored) -> Scored`, on the same references and in the same way."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Plugin:
     """The object behind an entry point of the group `workbench.plugins`."""
 
@@ -168,3 +178,6 @@ class Plugin:
     recipes: Mapping[str, Path] = field(default_factory=dict)
     checks: tuple[str, ...] = ()
     """Each a `function() -> findings`, for `workbench doctor`."""
+    reports: tuple[str, ...] = ()
+    """Each a `function(entries) -> exhibits`, for `workbench report`. See `workbench.exhibits`."""
+    scorer: Scorer | None = None

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from workbench.stage import Plugin
+from workbench.stage import Plugin, Scorer
 from workbench_mt.corpus import stages as corpus
 from workbench_mt.evaluate import stages as evaluate
 from workbench_mt.evaluate.new_sets import EVALUATE
@@ -22,6 +22,10 @@ PLUGIN = Plugin(
     ),
     commands=(*COMMANDS, EVALUATE, *fairseq.COMMANDS),
     recipes={name: Path(RECIPES, f"{name}.toml") for name in ("cpu", "paper", "poster")},
+    reports=("workbench_mt.paper.exhibits:exhibits",),
+    scorer=Scorer(
+        read="workbench_mt.evaluate.elsewhere:read", score="workbench_mt.evaluate.elsewhere:score"
+    ),
     checks=(
         "workbench_mt.neural.hardware:examine",
         "workbench_mt.fairseq_engine.installing:examine",

@@ -3,7 +3,9 @@ import pytest
 from workbench.errors import WorkbenchError
 from workbench.history import experiments, runs
 from workbench.history.database import History
+from workbench.recipes.expand import expand
 from workbench.recipes.experiment import plan_recipe, submit_plan
+from workbench.recipes.parse import load
 
 SYSTEMS = """
 [parameters]
@@ -167,3 +169,19 @@ def test_a_pattern_must_name_one_file(plan, workspace):
     workspace.write("a.txt.bak", "b")
     with pytest.raises(WorkbenchError, match="name one file"):
         plan("[steps.walk]\ninit = 'a.txt*'")
+
+
+def test_a_step_that_requires_a_skipped_variant_is_skipped_too(workspace):
+    workspace.write("quiet.txt", "a")
+    recipe = """
+    [steps.shout]
+    text = "quiet.txt"
+    variants = { none.skip = true, loud = {} }
+    [steps.again]
+    stage = "shout"
+    text = "shout"
+    [steps.walk]
+    init = "again"
+    """
+    labels = [node.label for node in expand(load(workspace.write("echo.toml", recipe)))]
+    assert labels == ["shout/loud", "again/loud", "walk/none", "walk/loud"]

@@ -12,7 +12,7 @@ SECTIONS = {
     "The main screen": "monitor:Monitor",
     "Runs": "run_list:RunList",
     "Curves": "panes:CurvesPane",
-    "Scores": "panes:ScoresPane",
+    "Scores": "scores:ScoresPane",
     "Samples": "panes:SamplesPane",
     "Log": "log_pane:LogPane",
     "Forms": "stage_form:StageForm recipe_form:RecipeForm fields:FieldLine",

@@ -55,3 +55,42 @@ def test_seeds_that_disagree_widen_the_doubt():
     base = significance.estimate(statistics(200, 0.2, 1))
     seeds = [significance.estimate(statistics(200, rate, 1)) for rate in (0.1, 0.17, 0.26)]
     assert p_value(seeds[1], base) < 0.01 < 0.05 < p_value(significance.over_seeds(seeds), base)
+
+
+def imagined_seeds(generator, luck, lead=0.0):
+    """Three seeds each of two systems, on a new test set. The second is `lead` better.
+
+    Sentences differ in difficulty, each system has its own good and bad ones, and a seed is better
+    or worse on all of them, by a deviation of `luck`. All are in log odds of a match.
+    """
+    lengths = generator.integers(8, 30, 50)
+    totals = lengths[:, None] - np.arange(4)
+    difficulty = generator.normal(0.5, 0.7, 50)
+
+    def seed(odds):
+        odds = odds + generator.normal(0, luck) + generator.normal(0, 0.3, 50)
+        matches = generator.binomial(totals, (1 / (1 + np.exp(-odds)))[:, None] ** np.arange(1, 5))
+        return significance.estimate(np.column_stack([lengths, lengths, matches, totals]))
+
+    systems = [difficulty + own + generator.normal(0, 0.3, 50) for own in (0, lead)]
+    return [[seed(odds) for _ in range(3)] for odds in systems]
+
+
+def share_significant(trials, ours, theirs):
+    leads = (significance.lead(first[:ours], second[:theirs]) for first, second in trials)
+    return np.mean([significance.p_value(lead) < 0.05 for lead in leads])
+
+
+@pytest.mark.parametrize("luck", [0, 0.1, 0.4])
+def test_equal_systems_differ_about_one_time_in_twenty(luck):
+    generator = np.random.default_rng(1)
+    trials = [imagined_seeds(generator, luck) for _ in range(400)]
+    rates = {seeds: share_significant(trials, *seeds) for seeds in ((3, 3), (2, 2), (1, 3), (1, 1))}
+    assert (rates.pop((1, 1)) > 0.15) == bool(luck)  # as the tables warn
+    assert rates.pop((1, 3)) < 0.1  # a lone seed's spread is borrowed
+    assert all(0.01 < rate < 0.08 for rate in rates.values())  # 5%, give or take 3 errors
+
+
+def test_three_seeds_find_a_real_gain():
+    generator = np.random.default_rng(1)
+    assert share_significant([imagined_seeds(generator, 0.1, 0.5) for _ in range(60)], 3, 3) > 0.8

@@ -63,7 +63,7 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: List
     if form.json and form.csv:
         raise ConfigError("--json and --csv exclude each other; give one.")
     if form.json:
-        print_json([dict(zip(columns, map(_finite, row), strict=True)) for row in rows])
+        print_json([dict(zip(columns, map(finite, row), strict=True)) for row in rows])
     elif form.csv:
         lines = [list(map(_csv_cell, row)) for row in (columns, *rows)]
         if sys.stdout.isatty():
@@ -73,7 +73,7 @@ def print_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]], form: List
         print_table(columns, rows)
 
 
-def _finite(value: Any) -> Any:
+def finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

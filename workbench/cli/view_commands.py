@@ -37,10 +37,22 @@ class ShowCurves(Printed, CurveOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class Compare(Spelt):
-    runs: tuple[str, ...] = setting(help=_RUNS, metavar="RUN")
-    baseline: str | None = setting(
-        None, help="the system or run to compare with (default: the first)", metavar="SYSTEM"
+    runs: tuple[str, ...] = setting(
+        help="runs or experiments, and any files of translations made elsewhere", metavar="RUN"
     )
+    baseline: str | None = setting(
+        None,
+        help="the system or run to compare with, or a column of --by (default: the first system)",
+        metavar="SYSTEM",
+    )
+    by: str | None = setting(
+        None,
+        help="a column for each direction, test_set, variant of a step, or value of STEP.SETTING",
+        metavar="AXIS",
+    )
+    test_set: str | None = setting(None, help="only the scores on this test set", metavar="NAME")
+    direction: str | None = setting(None, help="only this direction, such as ug-zh", metavar="PAIR")
+    format: Literal["text", "markdown", "latex"] = setting("text", help="how to write the tables")
     sentences: int = setting(
         0,
         help="also print so many sentences that the best rival won most, and lost most",
@@ -54,16 +66,27 @@ class Report(Spelt):
     baseline: str | None = setting(
         None, help="the system or run to compare with (default: the first)", metavar="SYSTEM"
     )
+    output: str | None = setting(
+        None, help="write it to this folder, as Markdown, LaTeX, PDF and PNG", metavar="FOLDER"
+    )
 
 
-def _command(name: str, settings: type, help: str, positional: str = "runs") -> Command:
-    run = f"workbench.cli.view_printing:print_{name}"
+def _command(
+    name: str, settings: type, module: str, help: str, positional: str = "runs"
+) -> Command:
+    run = f"workbench.cli.{module}:print_{name}"
     return Command(name=name, help=help, settings=settings, run=run, positional=(positional,))
 
 
 COMMANDS: tuple[Command, ...] = (
-    _command("samples", ShowSamples, "Print what models were fed, or preview the noise."),
-    _command("curves", ShowCurves, "Plot a metric of some runs."),
-    _command("compare", Compare, "Print scores with confidence intervals and p-values."),
-    _command("report", Report, "Print an experiment's scores, curves and samples.", "experiment"),
+    _command(
+        "samples", ShowSamples, "view_printing", "Print what models were fed, or preview the noise."
+    ),
+    _command("curves", ShowCurves, "view_printing", "Plot a metric of some runs."),
+    _command(
+        "compare", Compare, "comparing", "Print scores with confidence intervals and p-values."
+    ),
+    _command(
+        "report", Report, "reporting", "Give an experiment's tables and figures.", "experiment"
+    ),
 )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from workbench.history import superseded
 from workbench.history.database import History
-from workbench.history.model import Member
+from workbench.history.model import Input, Member
 from workbench.history.parts import suffix
 from workbench.history.runs import IN_LIST
 
@@ -84,6 +84,18 @@ def scores(history: History, ids: Iterable[int]) -> list[Score]:
         [json.dumps(list(ids))],
     )
     return [Score(*row) for row in rows]
+
+
+def inputs(history: History, ids: Iterable[int]) -> dict[int, list[Input]]:
+    found: dict[int, list[Input]] = {run_id: [] for run_id in ids}
+    rows = history.read(
+        f"SELECT run_id, setting, input_run_id, path, digest FROM inputs WHERE run_id {IN_LIST} "
+        "ORDER BY run_id, setting, position",
+        [json.dumps(list(found))],
+    )
+    for run_id, *given in rows:
+        found[run_id].append(Input(*given))
+    return found
 
 
 def input_files(history: History, ids: Iterable[int]) -> list[tuple[int, str, str, str]]:

@@ -126,6 +126,13 @@ def _own_points(step: Step) -> Iterator[tuple[str, dict[str, Any], dict[str, Any
             yield variant, place | axes, step.values | changes | swept
 
 
+def _lacks(step: Step, values: dict[str, Any], links: dict[str, Node]) -> bool:
+    """Whether an input that the stage cannot do without is skipped."""
+    required = (name for name, field in describe(step.stage.settings).items() if field.required)
+    texts = (values.get(name) for name in required)
+    return any(isinstance(text, str) and text in links and links[text].skipped for text in texts)
+
+
 def expand(recipe: Recipe) -> list[Node]:
     """The recipe's runs, each after its inputs."""
     made: dict[str, list[Node]] = defaultdict(list)
@@ -145,7 +152,12 @@ def expand(recipe: Recipe) -> list[Node]:
                         joined.append((place | node.coordinates, links | {text: node}))
                     _within_limit(step, len(joined))
                 bindings = joined
-            made[step.name] += [Node(step, variant, p | own, values, k) for p, k in bindings]
+            made[step.name] += [
+                Node(
+                    step, variant, p | own, {"skip": True} if _lacks(step, values, k) else values, k
+                )
+                for p, k in bindings
+            ]
             total += len(bindings)
             _within_limit(step, total)
         if not made[step.name]:

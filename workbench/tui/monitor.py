@@ -14,7 +14,8 @@ from workbench.tui.bars import Keys, Machine, Summary
 from workbench.tui.jobs import after_pause, app_of
 from workbench.tui.log_pane import LogPane
 from workbench.tui.managing import Managing
-from workbench.tui.panes import CurvesPane, Pane, SamplesPane, ScoresPane
+from workbench.tui.panes import CurvesPane, Pane, SamplesPane
+from workbench.tui.scores import ScoresPane
 from workbench.views.catalog import Catalog, Row
 
 if TYPE_CHECKING:

@@ -9,12 +9,11 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
-from workbench.history import runs
 from workbench.history.database import History
 from workbench.tui.canvas import Canvas, Drawing, empty
 from workbench.tui.jobs import app_of
 from workbench.tui.run_list import Selection
-from workbench.views import samples, systems
+from workbench.views import samples
 from workbench.views.catalog import Catalog
 from workbench.views.curve_options import CurveOptions
 from workbench.views.palette import Palette
@@ -124,54 +123,6 @@ class CurvesPane(Pane):
             self.entitle(chart.caption(self.options))
         self.drawn = None
         self.redraw()
-
-
-class ScoresPane(Pane):
-    HEADING = "3 Scores"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "sentences", "sentences", tooltip="Compare the systems by sentence"),
-        Binding("b", "baseline", "baseline", tooltip="Take the next system as the baseline"),
-    ]
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.baseline: str | None = None
-        self.contests: list[systems.Contest] = []
-
-    def subject(self, selection: Selection) -> object:
-        return selection.experiment or selection.ids
-
-    def notice(self, old: Catalog, new: Catalog) -> None:
-        if new.groups is not old.groups or any(new.runs[i].status == "done" for i in new.changed):
-            self.redraw()
-
-    def draw(self, history: History, size: Size) -> Drawing:
-        selection = self.selection
-        if selection.experiment:
-            candidates = systems.in_experiment(history, selection.experiment)
-        else:
-            asked = sorted(
-                runs.by_ids(history, selection.ids), key=lambda r: selection.ids.index(r.id)
-            )
-            candidates = systems.below(history, asked)
-        self.contests = systems.contests(history, candidates)
-        if not self.contests:
-            return empty("No scores here yet. Move to a scored run, or press n to start one.")
-        from workbench.views.comparison import comparison
-
-        return Drawing(comparison(history, self.contests, self.baseline))
-
-    def action_baseline(self) -> None:
-        names = [system.name for contest in self.contests for system in contest.systems]
-        if names:
-            self.baseline = after(self.baseline, list(dict.fromkeys(names)))
-            self.redraw()
-
-    def action_sentences(self) -> None:
-        from workbench.tui.sentences import SentencesScreen
-
-        if self.contests:
-            self.app.push_screen(SentencesScreen(self.contests, self.baseline))
 
 
 class SamplesPane(Pane):

@@ -19,7 +19,6 @@ from workbench.tui.page import Page
 from workbench.tui.panes import after
 from workbench.tui.rows import Rows
 from workbench.views import sentences
-from workbench.views.comparison import title
 from workbench.views.sentences import Entrant, Order
 from workbench.views.systems import Contest
 from workbench.views.text import one_line
@@ -133,7 +132,7 @@ class SentencesScreen(Page):
     def _show(self, duel: Duel) -> None:
         lead = duel.rival.bleu - duel.base.bleu
         notes = [
-            title(self.contest),
+            self.contest.title,
             "synthetic" * any(system.synthetic for system in self.contest.systems),
             f"{duel.rival.name} wins {(lead > 0).sum():,}, loses {(lead < 0).sum():,}",
             "in test order" if duel.order == "test" else f"{duel.order} first",

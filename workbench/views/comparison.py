@@ -1,5 +1,6 @@
 """The table of scores."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from rich.cells import cell_len
@@ -11,13 +12,16 @@ from workbench.history.database import History
 from workbench.history.model import Experiment
 from workbench.significance import RESAMPLES
 from workbench.views import systems
+from workbench.views.ancestry import Ancestry
 from workbench.views.differences import described, differences
 from workbench.views.layout import labelled
 from workbench.views.standings import Standing, standings
-from workbench.views.systems import Contest
-from workbench.views.text import one_line
+from workbench.views.systems import Contest, System, run_ids
+from workbench.views.text import listed, one_line
 
 SIGNIFICANT = 0.05
+SYNTHETIC = "synthetic data: no measure of real quality"
+SYNTHETIC_NOTE = f"{SYNTHETIC.capitalize()}."
 _FIRST_TO_GO = ("sd", "p ", "seeds", "gain", "chrF", "95% CI")
 _DIFFERING = "differs in"
 
@@ -35,29 +39,47 @@ def comparison(
     for contest in contests:
         differing = list(map(described, differences(history, contest.systems)))
         parts += [heading(contest), ScoreTable(standings(contest, baseline), differing)]
-        parts += [Text(one_line(contest.signature), "dim"), Text()]
-    return Group(*parts, Text(footnote(contests), "dim"))
-
-
-def title(contest: Contest) -> str:
-    direction = contest.direction.replace("-", "→", 1)
-    return one_line(" · ".join(filter(None, (direction, contest.test_set)))) or "scores"
+        notes = seed_notes(contest.ancestry, contest.systems)
+        if baseline not in (None, *(system.name for system in contest.systems)):
+            notes.append(f"{baseline} has no score here, so the first is the baseline.")
+        parts += [*(Text(one_line(note), "dim") for note in (*notes, contest.signature)), Text()]
+    return Group(
+        *parts, Text(footnote([s for contest in contests for s in contest.systems]), "dim")
+    )
 
 
 def heading(contest: Contest) -> Text:
-    text = Text.assemble((title(contest), "bold"))
+    text = Text.assemble((contest.title, "bold"))
     if any(system.synthetic for system in contest.systems):
-        text.append(" · synthetic data: no measure of real quality", "yellow")
+        text.append(f" · {SYNTHETIC}", "yellow")
     return text
 
 
-def footnote(contests: Sequence[Contest]) -> str:
-    every = [system for contest in contests for system in contest.systems]
+def seed_notes(ancestry: Ancestry, every: Sequence[System]) -> list[str]:
+    """Which steps the seeds varied, and so whose luck the figures cover."""
+    names: dict[str, dict[str, None]] = defaultdict(dict)
+    shared: dict[str, dict[str, None]] = defaultdict(dict)
+    for system in every:
+        seeding = ancestry.seeding(run_ids(system.reranked or system.outputs))
+        if varied := listed(seeding.varied):
+            names[varied][system.name] = None
+            shared[varied] |= dict.fromkeys(seeding.shared)
+    return [
+        f"Seeds{'' if len(names) == 1 else f' of {listed(names[varied])}'} vary {varied}"
+        + (f"; they share one run of {listed(shared[varied])}." if shared[varied] else ".")
+        for varied in names
+    ]
+
+
+def footnote(every: Sequence[System]) -> str:
     notes = [f"p: paired bootstrap, {RESAMPLES:,} resamples; * marks p < {SIGNIFICANT}."]
-    if any(len(system.outputs) > 1 for system in every):
+    has_seeds = [len(system.outputs) > 1 for system in every]
+    if any(has_seeds):
         notes.append("Scores are means over seeds, which are resampled too.")
-    else:
+    if not any(has_seeds):
         notes.append("With one seed, it does not cover the luck of training.")
+    elif not all(has_seeds):
+        notes.append("A lone seed is taken to vary as its rival's seeds do, if that has several.")
     if any(system.reranked for system in every):
         notes.append("Gain: over the decoder's first choice from the same n-best lists.")
     return " ".join(notes)
@@ -69,19 +91,19 @@ def columns(rows: Sequence[Standing]) -> dict[str, list[Text]]:
     seeds = any(len(row.runs) > 1 for row in rows)
     cells = {
         "system": [Text(row.system) for row in rows],
-        "seeds": [Text(str(len(row.runs)) if seeds else "") for row in rows],
-        "BLEU": [_figure(row.bleu, "bold" if row.bleu == best else "") for row in rows],
+        "seeds": [Text(str(len(row.runs) or 1) if seeds else "") for row in rows],
+        "BLEU": [figure(row.bleu, "bold" if row.bleu == best else "") for row in rows],
         "95% CI": [Text("{:.1f}–{:.1f}".format(*r.interval) if r.interval else "") for r in rows],
-        "sd": [_figure(row.seed_deviation) for row in rows],
-        "chrF": [_figure(row.chrf) for row in rows],
+        "sd": [figure(row.seed_deviation) for row in rows],
+        "chrF": [figure(row.chrf) for row in rows],
         "Δ": [
-            Text("base", "dim") if r.baseline and len(rows) > 1 else _lead(r.difference, r.p_value)
+            Text("base", "dim") if r.baseline and len(rows) > 1 else lead(r.difference, r.p_value)
             for r in rows
         ],
-        "p": [_chance(row.p_value) for row in rows],
-        "reranked": [_figure(row.reranked_bleu) for row in rows],
-        "gain": [_lead(row.reranked_gain, row.reranked_p_value) for row in rows],
-        "p ": [_chance(row.reranked_p_value) for row in rows],
+        "p": [chance(row.p_value) for row in rows],
+        "reranked": [figure(row.reranked_bleu) for row in rows],
+        "gain": [lead(row.reranked_gain, row.reranked_p_value) for row in rows],
+        "p ": [chance(row.reranked_p_value) for row in rows],
     }
     return {name: column for name, column in cells.items() if any(column)}
 
@@ -122,11 +144,11 @@ class ScoreTable:
             yield labelled((name, text) for name, text in named if text)
 
 
-def _figure(value: float | None, style: str = "") -> Text:
+def figure(value: float | None, style: str = "") -> Text:
     return Text("" if value is None else f"{value:.2f}", style)
 
 
-def _lead(difference: float | None, p_value: float | None) -> Text:
+def lead(difference: float | None, p_value: float | None) -> Text:
     if difference is None:
         return Text()
     if p_value is None or p_value >= SIGNIFICANT:
@@ -134,5 +156,5 @@ def _lead(difference: float | None, p_value: float | None) -> Text:
     return Text(f"*{difference:+.2f}", "green" if difference > 0 else "red")
 
 
-def _chance(p_value: float | None) -> Text:
+def chance(p_value: float | None) -> Text:
     return Text("" if p_value is None else f"{p_value:.3f}")

@@ -81,19 +81,22 @@ def gather(history: History, ids: Sequence[int], options: CurveOptions) -> Chart
     for subject in lineage.subjects(history, sorted(having[:MAX_RUNS], key=lambda run: run.id)):
         run = subject.run
         for name in wanted[run.id]:
-            points = series.load(history, run, name)
-            x = points[:, SECONDS if options.axis == "time" else STEP]
-            if options.axis == "epoch":
-                x = _epochs(history, subject, names[run.id], name, x)
-            panels[run.stage, name.partition("/")[2]].append(Curve(subject, x, points[:, VALUE]))
+            drawn = of_run(history, subject, name, options.axis)
+            panels[run.stage, name.partition("/")[2]].append(drawn)
     return Chart(metric, metrics, dict(panels), max(0, len(having) - MAX_RUNS))
 
 
-def _epochs(
-    history: History, subject: Subject, names: list[str], name: str, steps: np.ndarray
-) -> np.ndarray:
+def of_run(history: History, subject: Subject, name: str, axis: str) -> Curve:
+    points = series.load(history, subject.run, name)
+    x = points[:, SECONDS if axis == "time" else STEP]
+    return Curve(
+        subject, _epochs(history, subject, name, x) if axis == "epoch" else x, points[:, VALUE]
+    )
+
+
+def _epochs(history: History, subject: Subject, name: str, steps: np.ndarray) -> np.ndarray:
     for source in (f"epoch/{name.partition('/')[2]}", "epoch"):
-        if source in names and len(known := series.load(history, subject.run, source)):
+        if len(known := series.load(history, subject.run, source)):
             return np.interp(steps, [0, *known[:, STEP]], [0, *known[:, VALUE]])
     return np.full(len(steps), np.nan)
 

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from workbench.history import overview, runs
 from workbench.history.database import History
-from workbench.views.systems import System
+from workbench.views.systems import System, run_ids
 from workbench.views.text import one_line, value_text
 
 Made = dict[str, dict[str, dict[object, str]]]
@@ -15,7 +15,7 @@ Made = dict[str, dict[str, dict[object, str]]]
 
 def _made(history: History, system: System) -> Made:
     made: Made = defaultdict(lambda: defaultdict(dict))
-    family = runs.ancestors(history, (output.run.id for output in system.outputs))
+    family = runs.ancestors(history, run_ids(system.outputs))
     stages = {run.id: run.stage for run in family}
     for run in family:
         settings = made[run.stage]
@@ -32,12 +32,13 @@ def differences(history: History, systems: Sequence[System]) -> list[dict[str, d
     A setting counts as differing only among the systems that have its stage.
     """
     every = [_made(history, system) for system in systems]
+    made_here = sum(map(bool, every))  # nothing is known of a file's making
     found: list[dict[str, dict[str, str]]] = [{} for _ in systems]
     for stage in dict.fromkeys(stage for made in every for stage in made):
         having = {position: made[stage] for position, made in enumerate(every) if stage in made}
         names = dict.fromkeys(name for settings in having.values() for name in settings)
         differing = [n for n in names if len({frozenset(s[n]) for s in having.values()}) > 1]
-        if differing or len(having) < len(every):
+        if differing or len(having) < made_here:
             for position, settings in having.items():
                 values = {name: ",".join(settings[name].values()) or "–" for name in differing}
                 found[position][stage] = values

@@ -75,7 +75,7 @@ def entrants(contest: Contest, baseline: str | None = None) -> list[Entrant]:
             continue
         reranking = system.reranked[0].run if system.reranked else None
         for suffix, outputs in (("", system.outputs), (" reranked", system.reranked)):
-            scored = outputs and stored.load(outputs[0].run, Scored, outputs[0].score.name)
+            scored = outputs and outputs[0].load()
             if scored and scored.statistics.get("bleu"):
                 found.append(Entrant(system.name + suffix, scored, reranking, bool(suffix)))
     if not found:

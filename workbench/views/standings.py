@@ -2,14 +2,14 @@
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from workbench import significance
-from workbench.records import Scored
 from workbench.significance import Estimate
-from workbench.views import stored
-from workbench.views.systems import Contest, Output, System
+from workbench.views.ancestry import Ancestry
+from workbench.views.systems import Contest, Output, System, run_ids
 
 _REMEMBERED = 2000
 _estimates: dict[tuple[str, str], Estimate] = {}
@@ -21,6 +21,8 @@ class Standing:
 
     system: str
     runs: list[int]
+    seeds_varied: list[str]
+    """The steps whose seeds differ among those runs."""
     synthetic: bool
     baseline: bool
     bleu: float | None
@@ -41,56 +43,63 @@ def baseline_of(contest: Contest, name: str | None) -> System:
 
 def standings(contest: Contest, baseline: str | None = None) -> list[Standing]:
     base = baseline_of(contest, baseline)
-    return [_standing(system, base) for system in contest.systems]
+    return [standing(contest.ancestry, system, base) for system in contest.systems]
 
 
-def _standing(system: System, base: System) -> Standing:
-    own, theirs = _over_seeds(system.outputs), _over_seeds(base.outputs)
+def standing(ancestry: Ancestry, system: System, base: System | None) -> Standing:
+    """`base` must be of the same contest."""
+    rival = [] if base is None or base is system else base.outputs
+    own, theirs = (_draws(ancestry, outputs, _each(outputs)) for outputs in (system.outputs, rival))
     bleu, reranked = _bleu(system.outputs), _bleu(system.reranked)
     by_seed = [output.score.bleu or 0.0 for output in system.outputs]
-    compared = own and theirs and system is not base and significance.gain(own, theirs)
+    gains = list(map(significance.gain, _each(system.reranked), _each(system.before)))
+    gains = _draws(ancestry, system.reranked, gains)
     return Standing(
         system=system.name,
-        runs=[output.run.id for output in system.outputs],
+        runs=run_ids(system.outputs),
+        seeds_varied=ancestry.seeding(run_ids(system.outputs)).varied,
         synthetic=system.synthetic,
         baseline=system is base,
         bleu=bleu,
-        interval=own.interval if own else None,
+        interval=_within_range(*significance.over_seeds(own).interval) if own else None,
         seed_deviation=statistics.stdev(by_seed) if bleu and len(by_seed) > 1 else None,
         chrf=_mean(output.score.chrf for output in system.outputs),
-        difference=None if system is base else _minus(bleu, _bleu(base.outputs)),
-        p_value=significance.p_value(compared) if compared else None,
+        difference=_minus(bleu, _bleu(rival)),
+        p_value=significance.p_value(significance.lead(own, theirs)) if own and theirs else None,
         reranked_bleu=reranked,
         reranked_gain=_minus(reranked, _bleu(system.before)),
-        reranked_p_value=_reranking_p_value(system),
+        reranked_p_value=significance.p_value(significance.over_seeds(gains)) if gains else None,
     )
 
 
-def _reranking_p_value(system: System) -> float | None:
-    after, before = _each(system.reranked), _each(system.before)
-    if not (after and before):
-        return None
-    gains = list(map(significance.gain, after, before))
-    return significance.p_value(significance.over_seeds(gains))
+def _within_range(low: float, high: float) -> tuple[float, float]:
+    return max(0.0, low), min(100.0, high)
 
 
-def _over_seeds(outputs: Sequence[Output]) -> Estimate | None:
-    seeds = _each(outputs)
-    return significance.over_seeds(seeds) if seeds else None
+def _draws(ancestry: Ancestry, outputs: Sequence[Output], each: list[Estimate]) -> list[Estimate]:
+    """Independent seeds: three fine-tunings of each of two pre-trainings count as two."""
+    if len(each) < 2:
+        return each
+    groups: dict[int, list[Estimate]] = defaultdict(list)
+    for draw, estimate in zip(ancestry.seeding(run_ids(outputs)).draws, each, strict=True):
+        groups[draw].append(estimate)
+    return list(map(significance.mean, groups.values()))
 
 
 def _each(outputs: Sequence[Output]) -> list[Estimate]:
     """An estimate for every output, or none if any has lost its statistics."""
     found = []
-    for run, score in outputs:
-        key = str(run.folder), score.name  # a finished run never changes
-        if (estimate := _estimates.get(key)) is None:
-            scored = stored.load(run, Scored, score.name)
+    for output in outputs:
+        key = output.run and (str(output.run.folder), output.score.name)  # it never changes
+        if not (estimate := key and _estimates.get(key)):
+            scored = output.load()
             if not (scored and scored.statistics.get("bleu")):
                 return []
             if len(_estimates) > _REMEMBERED:
                 _estimates.clear()
-            estimate = _estimates[key] = significance.estimate(scored.statistics["bleu"])
+            estimate = significance.estimate(scored.statistics["bleu"])
+            if key:
+                _estimates[key] = estimate
         found.append(estimate)
     return found
 

@@ -1,6 +1,7 @@
 """Text and numbers made fit for a terminal."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 _BIDI_CONTROLS = (0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A))
@@ -52,6 +53,12 @@ def short_number(value: float) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Such as `a, b and c`."""
+    *others, last = [*names] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def value_text(value: Any) -> str:
