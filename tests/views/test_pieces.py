@@ -11,6 +11,7 @@ from workbench.records import Table
 from workbench.views import log_file, samples, sentences, series, tables
 from workbench.views.catalog import Catalog
 from workbench.views.command_lines import asked_for
+from workbench.views.layout import ending
 from workbench.views.palette import LOOKS
 from workbench.views.plot import Line, plot
 from workbench.views.samples import Fed
@@ -113,3 +114,11 @@ def test_a_narrow_list_gives_up_features_and_keeps_its_text(width, is_whole):
     header, *rest = printed.get().splitlines()
     assert "0.3661 the folder could not be" in rest[0]
     assert ("decoder.subwords" in header) == is_whole == ("wider terminal" not in rest[-1])
+
+
+def test_a_name_that_is_too_long_keeps_its_end():
+    assert [ending(name, 6) for name in ("seed=1", "xlm/seed=2", "模型模型甲")] == [
+        "seed=1",
+        "…eed=2",
+        "… 型甲",
+    ]

@@ -17,10 +17,12 @@ from workbench.tui.bars import Keys
 from workbench.tui.canvas import Canvas, Drawing, empty
 from workbench.tui.dialogs import Entry
 from workbench.tui.jobs import Reader, app_of, explain
-from workbench.views.layout import labelled
+from workbench.views.layout import ending, labelled
 from workbench.views.previews import Previewer
 from workbench.views.responses import MAX_RESPONDERS, Responder, responders_near
 from workbench.views.text import one_line, plural
+
+_LABEL_WIDTH = 28
 
 
 class ResponsesScreen(Screen[None]):
@@ -86,10 +88,11 @@ class ResponsesScreen(Screen[None]):
         if not self.answers:
             waiting = empty(f"From {', '.join(names)}. The first sentence loads them.")
             return waiting._replace(caption=self._who)
+        labels = [Text(ending(name, _LABEL_WIDTH)) for name in names]
         parts = (
             Group(
                 Text(one_line(text), "bold"),
-                labelled(zip(map(Text, names), map(self._line, found), strict=True)),
+                labelled(zip(labels, map(self._line, found), strict=True)),
                 Text(),
             )
             for text, found in self.answers

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len, set_cell_size
 from rich.table import Table
 from rich.text import Text
 
@@ -24,6 +25,11 @@ def fitted(text: Text, width: int) -> Text:
     cut = text.copy()
     cut.truncate(width - 1, overflow="ellipsis", pad=True)
     return cut.append(" ")
+
+
+def ending(name: str, width: int) -> str:
+    """Cut at its start if it must be, since the runs of a sweep differ at the end."""
+    return name if cell_len(name) <= width else "…" + set_cell_size(name[::-1], width - 1)[::-1]
 
 
 def aligned(columns: Sequence[Sequence[Text]], width: int) -> list[Text]:

@@ -10,7 +10,7 @@ from workbench import records
 from workbench.history.database import History
 from workbench.records import Cell, Samples, Token
 from workbench.views import lineage, stored
-from workbench.views.layout import aligned, fitted, flow
+from workbench.views.layout import aligned, ending, fitted, flow
 from workbench.views.text import one_line, value_text
 
 MAX_RUNS = 24
@@ -98,7 +98,8 @@ def sentence(feds: Sequence[Fed], key: str, width: int, *, second: bool = True) 
     name_width = max((cell_len(one_line(row.name)) + 2 for row in rows), default=0)
 
     def margin(row: _Row) -> Text:
-        run = fitted(Text.assemble((row.run, "bold")), run_width if run_width > 2 else 0)
+        run = Text.assemble((ending(row.run, max(1, run_width - 1)), "bold"))
+        run = fitted(run, run_width if run_width > 2 else 0)
         return run + fitted(Text.assemble((one_line(row.name), "dim")), name_width)
 
     lines: list[Text] = []
