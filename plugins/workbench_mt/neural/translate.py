@@ -96,10 +96,13 @@ def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
             first += block.rows
         seconds = time.monotonic() - started
 
+    results = {"lines": first, "cut_lines": len(cut), "lines_per_second": first / seconds}
     if cut:
         context.record("cut lines", Table(("line", "subwords"), cut))
-        print(
+        warning = (
             f"Lines cut to their first {longest} subwords: {len(cut):,}, the first being line "
             f"{cut[0][0]}. Split them into sentences to have all of their text translated."
         )
-    return {"lines": first, "cut_lines": len(cut), "lines_per_second": first / seconds}
+        print(warning)
+        return {**results, "warnings": [warning]}
+    return results

@@ -1,16 +1,18 @@
 """The translation of one typed sentence, by a process that keeps its models loaded."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from workbench.records import Token
 from workbench_mt.corpus.scripts import in_latin
+from workbench_mt.corpus.sides import look_swapped
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.neural.checkpoints import load_network
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.search import search_text
 from workbench_mt.neural.settings import TranslateSettings
-from workbench_mt.neural.stages import corpus_of
+from workbench_mt.neural.stages import corpus_of, learned_directions, upstream
 from workbench_mt.neural.translate import search_of
 
 _LOADED = 8
@@ -30,6 +32,9 @@ def respond(settings: TranslateSettings, line: str) -> Token:
     prepared = corpus_of(settings.model)
     corpus = _corpus(prepared.folder, prepared.digest)
     network = _network(settings.model.path, settings.model.digest)
+    own, *others = learned_directions(upstream(settings.model).settings, prepared)
+    if others and look_swapped([line], [""], own):
+        settings = replace(settings, direction="-".join(others[0]))
     search = search_of(settings, corpus, "cpu")
     source, target = (corpus.languages[number] for number in search.languages)
     subwords = corpus.encode_sentences(corpus.tokenize([line], source))
