@@ -18,7 +18,7 @@ direction = "zh-ug"
 [steps.back-translate]
 stage = "translate"
 model = "back"
-input = "mono.zh"
+split = "mono"
 """
 BACKSCORE = """reverse = "backscore"
 [steps.backscore]
@@ -91,6 +91,20 @@ def test_a_named_model_of_the_other_direction_gets_the_set_turned_round(history)
     assert "turned round" in evaluate(history, "back").note
     assert added(history) == {"new/corpus-testset-reversed", "new/back-translate", "new/back-score"}
     assert runs.get(history, "new/corpus-testset-reversed").settings["reverse"]
+
+
+def test_a_model_of_both_directions_is_tested_in_those_that_it_was(history):
+    backwards = '[steps.backwards]\nstage = "translate"\nmodel = "back"\ndirection = "{}"\n'
+    both = BACK.replace('"zh-ug"', '"zh-ug"\nreverse_share = 0.5')
+    trained(history, RECIPE + both)
+    evaluate(history, "back")
+    assert ("input", "new/corpus-testset") in inputs(history, "new/back-translate")
+    trained(history, RECIPE + both + backwards.format("zh-ug"))
+    evaluate(history)
+    assert ("input", "new/corpus-testset-reversed") in inputs(history, "new/backwards")
+    trained(history, RECIPE + both + backwards.format("ug-zh"))
+    evaluate(history)
+    assert ("input", "new/corpus-testset") in inputs(history, "new/backwards")
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,11 @@ def test_plain_references_go_with_markup_by_order(read):
     assert read(SRCSET, "a\nb\nc", "d\n\nf\n") == (SOURCES, [["a", "b", "c"], ["d", "b", "f"]], 0)
 
 
+def test_blank_lines_at_the_end_are_no_sentences(read):
+    expected = ["a", "", "c"], [["x", "y", ""]], 0
+    assert read("a\n\nc\n \n", "x\ny\n\n") == read("a\n\nc", "x\ny\n\n\n\n") == expected
+
+
 def test_wmts_xml_has_its_own_references(read):
     assert read(DATASET) == (["eins"], [["one"], ["1"]], 1)
 
@@ -114,6 +119,7 @@ def test_overlap_is_found_on_either_side_whatever_the_spacing(tmp_path):
         ("يوق", " ".join(first["mono.zh"])),
         (first["valid.ug"], first["valid.zh"]),
         ("", "大象。"),
+        ("بار", "有。"),
     ]
     new = [tmp_path / "new.ug", tmp_path / "new.zh"]
     for path, lines in zip(new, zip(*pairs, strict=True), strict=True):

@@ -1,4 +1,4 @@
-"""A real model meets a new test set and a typed sentence, on the command line and in the TUI."""
+"""What a researcher asks of real models: a new test set, a typed sentence, an ablation."""
 
 import subprocess
 
@@ -10,13 +10,16 @@ from driving import PROGRAM, Workspace, on_terminal
 from miniature import RECIPE, write_experiment
 from piloting import opened
 
+SHOW_AND_PREDICT = 'return [{"show": "好"}] + ["mask"] * (len(words) - 1)\n'
+BOTH_WAYS = 'init = "pretrain"', "reverse_share = 0.2"
+
 
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     made = Workspace(tmp_path_factory.mktemp("trained"))
     write_experiment(made)
     start, end = RECIPE.index("[steps.lexicon]"), RECIPE.index("[steps.finetune]")
-    made.write("mini.toml", RECIPE[:start] + RECIPE[end:].replace('init = "pretrain"\n', ""))
+    made.write("mini.toml", RECIPE[:start] + RECIPE[end:].replace(*BOTH_WAYS))
     made.call("run", "mini.toml", "--set", "steps=60")
     for side in ("ug", "zh"):
         made.write(f"new.{side}", "\n".join(lines(made, f"test.{side}")[:8]))
@@ -74,7 +77,9 @@ def test_standard_input_is_translated_to_standard_output(trained):
     first, second, *_ = lines(trained, "test.ug")
     expected = "{}\n\n{}\n".format(*own_translations(trained))
     for _ in ("new", "reused"):
-        assert pipe(f"\ufeff{first}\r\n\r\n{second}".encode()).stdout.decode() == expected
+        answer = pipe(f"\ufeff{first}\r\n\r\n{second}\r\n{first * 100}".encode())
+        assert answer.stdout.decode().startswith(expected) and answer.stdout.count(b"\n") == 4
+        assert b"Lines cut" in answer.stderr
     refused = pipe(b"\xff\n")
     assert refused.returncode and not refused.stdout and b"not utf-8" in refused.stderr
     assert len(list(trained.path.glob("runs/stdin/*"))) == 1
@@ -95,6 +100,42 @@ def test_a_typed_sentence_is_translated_outside_the_tuis_process(trained, monkey
         terminal.drawn.clear()
         terminal.type(lines(trained, "test.ug")[0] + "\r")
         terminal.sees(expected)
+        terminal.type(lines(trained, "test.zh")[0] + "\r")
+        terminal.sees("zh→ug")
         tui = psutil.Process(terminal.process.pid)
         assert not has_torch(tui) and any(map(has_torch, tui.children()))
     assert len(trained.json("runs")) == count
+
+
+@pytest.mark.long
+async def test_own_noise_ablations_and_kept_steps_are_reached_by_forms(trained, monkeypatch):
+    async def start(stage, **values):
+        await person.press("n")
+        await person.type(stage)
+        await person.press("enter")
+        await person.fill(**values)
+        await person.sees("Press ctrl+s")
+        await person.press("ctrl+s")
+        return trained.wait_for(values["name"], "done")
+
+    monkeypatch.chdir(trained.path)
+    trained.write("mine.py", "def mask(words, subwords, lexicon, rng):\n    " + SHOW_AND_PREDICT)
+    noise = f"{trained.path}/mine.py:mask"
+    shape = {"layers": "1", "width": "16", "feed_forward": "16", "batch_tokens": "128"}
+    async with opened(trained.path) as person:
+        part = await start("subset", name="part", corpus="mini/corpus", parallel="0.5")
+        assert 90 < part["results"]["train_pairs"] < 110
+        few = await start("lexicon", name="few", corpus="part", max_pairs="3", shuffle="true")
+        assert few["results"]["entries"] == 3
+        own = {"objective": "xlm", "noise": noise, "steps": "4", "keep_steps": "2", **shape}
+        pretrained = await start("pretrain", name="own", corpus="part", lexicon="few", **own)
+        tuned = await start(
+            "finetune", name="f", corpus="part", direction="ug-zh", init="own@2", steps="1"
+        )
+        assert tuned["inputs"]["init"][0]["member"] == "2"
+
+        await person.refresh()
+        await person.go_to(pretrained["id"])
+        await person.press("p")
+        await person.sees("«好»")
+        assert noise[:20] in person.screen  # though it is too long for its line

@@ -64,15 +64,21 @@ def _place(key: tuple[str, str]) -> str:
     return f"segment {key[1]} of document '{key[0]}'"
 
 
+def _without_last_blanks(texts: list[list[str]], at_least: int = 0) -> list[list[str]]:
+    end = max((number for number, found in enumerate(texts, 1) if any(found)), default=0)
+    return texts[: max(end, at_least)]
+
+
 def _matched(source: _Side, side: _Side) -> list[list[str]]:
     """The texts of `side` for each sentence of the source: by their ids, or else in order."""
     if not (source.keys and side.keys):
-        if len(side.texts) != len(source.texts):
+        texts = _without_last_blanks(side.texts, len(source.texts))
+        if len(texts) != len(source.texts):
             raise DataError(
                 f"{source.path} has {len(source.texts):,} sentences but {side.path} has "
-                f"{len(side.texts):,}; give one reference for each sentence."
+                f"{len(texts):,}; give one reference for each sentence."
             )
-        return side.texts
+        return texts
     by_key = dict(zip(side.keys, side.texts, strict=True))
     if side.path != source.path and (odd := by_key.keys() ^ set(source.keys)):
         raise DataError(
@@ -95,6 +101,10 @@ def read_test_set(
 ) -> Paired:
     """With no `references`, they are looked for in the source's own file."""
     source = _read(path, encoding, _SOURCES, languages[0])
+    if not source.keys:
+        source = source._replace(texts=_without_last_blanks(source.texts))
+    if not any(map(any, source.texts)):
+        raise DataError(f"{path} is blank; give the file that has the text to translate.")
     if source.language == languages[1]:
         raise _swapped(path, languages)
     if not (references or source.has_both):
@@ -113,8 +123,8 @@ def read_test_set(
         if every := [reference for texts in found for reference in texts]:
             sources.append(text)
             rows.append(list(filter(None, every)) or [""])
-    if not any(sources) or not any(row[0] for row in rows):
-        raise DataError(f"{path} or its references are blank; give files that have text.")
+    if not any(row[0] for row in rows):
+        raise DataError(f"the references of {path} are blank; give files that have text.")
     count = max(map(len, rows))
     columns = [[row[i if i < len(row) else 0] for row in rows] for i in range(count)]
     if any(look_swapped(sources, lines, languages) for lines in columns):

@@ -8,12 +8,11 @@ from workbench.settings import Source, Upstream
 from workbench.stage import Addition, Request
 from workbench_mt.corpus.inputs import named_language
 from workbench_mt.evaluate.new_sets import EvaluateSettings, title_of
-from workbench_mt.evaluate.origin import trace
 from workbench_mt.neural.stages import (
     corpus_of,
+    direction_of,
+    learned_directions,
     prepared_corpus,
-    settled,
-    split_direction,
     upstream,
 )
 
@@ -27,9 +26,8 @@ def _digests(run: Upstream, setting: str | None) -> set[str]:
     return {given.digest for given in run.inputs.get(setting or "", ())}
 
 
-def _model_of(run: Source) -> Source:
-    """The model behind some translations, or a model itself."""
-    return upstream(run).inputs.get("model", (run,))[0]
+def _model_of(translations: Source) -> Source:
+    return upstream(translations).inputs["model"][0]
 
 
 def _needs_training(given: Source) -> bool:
@@ -58,12 +56,8 @@ def _tests(runs: Sequence[Source]) -> list[Source]:
     ]
 
 
-def _languages(run: Source) -> tuple[str, str]:
-    """Those of a model, or of some translations."""
-    if upstream(run).kind == "model":
-        return split_direction(upstream(run).settings["direction"], corpus_of(run))
-    origin = trace(run, (), None, "utf-8")
-    return settled(origin.source_language), settled(origin.language)
+def _languages(translations: Source) -> tuple[str, str]:
+    return direction_of(upstream(translations).settings, _model_of(translations))
 
 
 def _direction(settings: EvaluateSettings, found: set[tuple[str, str]]) -> str:
@@ -91,10 +85,9 @@ class _Repetition:
         self.requests: list[Request] = []
         self.copies: dict[str, Request] = {}
 
-    def test_set(self, run: Source) -> Request:
-        """For a model, or for the one behind some translations."""
-        corpus = prepared_corpus(corpus_of(_model_of(run)))
-        is_reversed = "-".join(_languages(run)) != self.direction
+    def test_set(self, model: Source, languages: tuple[str, str]) -> Request:
+        corpus = prepared_corpus(corpus_of(model))
+        is_reversed = "-".join(languages) != self.direction
         given = self.settings
         files = {"source": given.source, "references": given.references, "encoding": given.encoding}
         values = {"corpus": corpus, "direction": self.direction, "reverse": is_reversed}
@@ -150,9 +143,12 @@ def plan(settings: EvaluateSettings, runs: Sequence[Source], named: Sequence[Sou
             "name a finetune run or its experiment, once that is done."
         )
 
-    made = _Repetition(settings, _direction(settings, set(map(_languages, (*tests, *untested)))))
+    directions = {*map(_languages, tests), *(direction_of({}, model) for model in untested)}
+    made = _Repetition(settings, _direction(settings, directions))
     for run in tests:
-        made.copy(run, input=made.test_set(run), split=None, encoding=None)
+        made.copy(
+            run, input=made.test_set(_model_of(run), _languages(run)), split=None, encoding=None
+        )
     judged: set[str] = set()
     for run in runs:
         if made.follow(run):
@@ -161,12 +157,15 @@ def plan(settings: EvaluateSettings, runs: Sequence[Source], named: Sequence[Sou
         if run.digest not in judged:
             made.ask("score", run, hypotheses=made.copies[run.digest])
     for model in untested:
-        translations = made.ask("translate", model, model=model, input=made.test_set(model))
+        learned = learned_directions(upstream(model).settings, corpus_of(model))
+        pair = next((pair for pair in learned if "-".join(pair) == made.direction), learned[0])
+        text, direction = made.test_set(model, pair), "-".join(pair)
+        translations = made.ask("translate", model, model=model, input=text, direction=direction)
         made.ask("score", model, hypotheses=translations)
 
     notes = []
     if any(is_reversed for _, is_reversed in made.test_sets):
-        notes.append(f"Models that do not translate {made.direction} get the set turned round.")
+        notes.append(f"Tests that are not {made.direction} get the set turned round.")
     unfinished = {m.folder for m in (*map(_model_of, every_test), *wanted) if not upstream(m).done}
     if unfinished:
         notes.append(f"Unfinished models, left out until you evaluate again: {len(unfinished)}.")
