@@ -34,7 +34,7 @@ def test_links_lead_somewhere(page):
 def test_the_example_recipe_makes_the_runs_that_it_says(workspace):
     (workspace.path / "data").mkdir()
     write_texts(workspace.path / "data")
-    [recipe] = examples("recipes.md", "toml")
+    recipe, *_ = examples("recipes.md", "toml")
     planned = workspace.json("run", workspace.write("recipe.toml", recipe), "--dry-run")
     assert len(planned) == 40
     assert "finetune/xlm+sub/dropout=0.3/seed=2" in [run["step"] for run in planned]
