@@ -8,6 +8,12 @@ import time
 from pathlib import Path
 
 WORKBENCH = Path(sys.executable).with_name("workbench")
+_NOT_INHERITED = ("COLUMNS", "LINES", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
+
+
+def environment(folder: Path) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
+    return inherited | {"WORKBENCH_HOME": str(folder)}
 
 
 def seconds(folder: Path, *arguments: str, repeats: int = 1, ok: bool = True, **variables) -> float:
@@ -18,7 +24,7 @@ def seconds(folder: Path, *arguments: str, repeats: int = 1, ok: bool = True, **
         result = subprocess.run(
             [WORKBENCH, *arguments],
             cwd=folder,
-            env=os.environ | {"WORKBENCH_HOME": str(folder)} | variables,
+            env=environment(folder) | variables,
             capture_output=True,
         )
         times.append(time.perf_counter() - started)

@@ -51,7 +51,8 @@ def build(folder: Path, runs: int = 10_000, points: int = 10_000_000) -> None:
             "INSERT INTO names SELECT name, id FROM runs",
             f"""INSERT INTO experiments (id, name, revision, recipe, overrides)
                 SELECT DISTINCT {group} + 1, 'study' || ({group}), 1, '', '[]' FROM runs""",
-            f"""INSERT INTO members SELECT {group} + 1, id, 'finetune', 'finetune/seed=' || seed,
+            f"""INSERT INTO members (experiment_id, run_id, step, label, coordinates)
+                SELECT {group} + 1, id, 'finetune', 'finetune/seed=' || seed,
                 json_object('finetune.seed', seed) FROM runs""",
             """INSERT INTO inputs SELECT id, 'init', 0, id - 1, NULL, digest FROM runs
                 WHERE seed % 5""",
@@ -62,3 +63,14 @@ def build(folder: Path, runs: int = 10_000, points: int = 10_000_000) -> None:
                 FROM runs CROSS JOIN curves CROSS JOIN steps""",
         ):
             db.execute(statement)
+
+
+def lengthen_curve(folder: Path, run: int, points: int) -> None:
+    with History(folder) as history, history.writing() as db:
+        db.execute(
+            """WITH RECURSIVE steps(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM steps WHERE n < ?)
+                REPLACE INTO metrics
+                SELECT ?, 'valid_ppl/zh', n, 5 + 9e5 / (n + 9e3) + n * 7919 % 97 / 50.0, n
+                FROM steps""",
+            [points, run],
+        )

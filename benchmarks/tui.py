@@ -4,34 +4,20 @@ A key counts as answered at the first output after it. Each key is sent to a qui
 those that race the drawing of the long curve, which wait for the line that they move to.
 """
 
-import atexit
-import fcntl
 import os
-import re
-import select
 import statistics
-import struct
-import subprocess
-import termios
 import time
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
-
-from _timing import WORKBENCH
-from _workspaces import build
+from _terminal import DOWN, ESCAPE, PAGE_DOWN, PAGE_UP, UP, Terminal
+from _workspaces import build, lengthen_curve
 from workbench.history import runs
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.workers import liveness
 
 RUNS, POINTS, LOG_BYTES = 10_000, 1_000_000, 10**9
-IDLE_SECONDS = 20
-UP, DOWN, PAGE_UP, PAGE_DOWN, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~", "\x1b[27u"
-NOT_INHERITED = ("COLUMNS", "LINES", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
-BRAILLE = re.compile(b"\xe2[\xa0-\xa3]")
 LOG_LINE = b"step %d  loss 2.345  tokens/s 98,765  epoch 12.34\n"
 KEYS = {
     "move and mark": [*[DOWN] * 30, *" j j j u", *[PAGE_DOWN] * 8, *"ooooo", *"Gg"],
@@ -46,14 +32,8 @@ KEYS = {
 def make(folder: Path) -> Run:
     """The newest run has the long curve and the long log, and is what the first screen shows."""
     build(folder, RUNS, points=POINTS)
+    lengthen_curve(folder, RUNS, POINTS)
     with History(folder) as history, history.writing() as db:
-        db.execute(
-            f"""WITH RECURSIVE steps(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM steps WHERE n < ?)
-                REPLACE INTO metrics
-                SELECT {RUNS}, 'valid_ppl/zh', n, 5 + 9e5 / (n + 9e3) + n * 7919 % 97 / 50.0, n
-                FROM steps""",
-            [POINTS],
-        )
         db.execute("DELETE FROM members WHERE run_id = ?", [RUNS])
         run = runs.get(history, RUNS)
     run.folder.mkdir(parents=True)
@@ -63,70 +43,6 @@ def make(folder: Path) -> Run:
             log.write(block)
         os.fsync(log.fileno())
     return run
-
-
-class Terminal:
-    def __init__(self, folder: Path) -> None:
-        self.fd, theirs = os.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 200, 0, 0))
-        variables = {"WORKBENCH_HOME": str(folder), "TERM": "xterm", "COLORTERM": "truecolor"}
-        inherited = {k: v for k, v in os.environ.items() if k not in NOT_INHERITED}
-        self.received = bytearray()
-        self.started = time.perf_counter()
-        self.child = subprocess.Popen(
-            [WORKBENCH], stdin=theirs, stdout=theirs, stderr=theirs, env=inherited | variables
-        )
-        os.close(theirs)
-        atexit.register(self.child.kill)
-        self.process = psutil.Process(self.child.pid)
-
-    def read(self, seconds: float) -> bytes:
-        more = os.read(self.fd, 1 << 20) if select.select([self.fd], [], [], seconds)[0] else b""
-        self.received += more
-        return more
-
-    def wait_for(self, text: str) -> float:
-        seen = b""
-        while not seen or text.encode() not in seen:
-            if not (more := self.read(30)):
-                raise TimeoutError(f"the TUI never showed {text or 'an answer'!r}")
-            seen += more
-        return time.perf_counter()
-
-    def settle(self) -> None:
-        while self.read(0.3):
-            pass
-
-    def redraw(self, key: str) -> float:
-        """Milliseconds until the last piece of a plot that follows the key."""
-        self.settle()
-        sent = last = time.perf_counter()
-        os.write(self.fd, key.encode())
-        while more := self.read(0.5):
-            last = time.perf_counter() if BRAILLE.search(more) else last
-        return 1000 * (last - sent)
-
-    def press(self, key: str, answer: str = "") -> float:
-        """Milliseconds until the answer."""
-        sent = time.perf_counter()
-        os.write(self.fd, key.encode())
-        return 1000 * (self.wait_for(answer) - sent)
-
-    def idle(self, each_half_second: Callable[[int], None]) -> tuple[float, float]:
-        """The percentage of a core, and bytes a second."""
-        used, received, start = sum(self.process.cpu_times()[:2]), 0, time.perf_counter()
-        for tick in range(2 * IDLE_SECONDS):
-            each_half_second(tick)
-            while (left := start + (tick + 1) / 2 - time.perf_counter()) > 0:
-                received += len(self.read(left))
-        used = sum(self.process.cpu_times()[:2]) - used
-        return 100 * used / IDLE_SECONDS, received / IDLE_SECONDS
-
-    def close(self) -> None:
-        os.write(self.fd, b"\x11")
-        self.wait_for("\x1b[?1049l")
-        self.child.wait()
-        os.close(self.fd)
 
 
 def first_paint(folder: Path) -> float:
