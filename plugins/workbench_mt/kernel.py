@@ -18,6 +18,8 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wra
 
 helper: Any = register_jitable(**_OPTIONS)
 """For a function that kernels call."""
+inlined: Any = njit(inline="always")
+"""For one that becomes a part of each kernel that calls it."""
 
 
 class _Cache(FunctionCache):
@@ -31,8 +33,13 @@ class _Cache(FunctionCache):
         return self._load_overload(sig, target_context)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, fastmath: bool | set[str] = False) -> Function:
     """Compile a function when it is first called. As in numpy, dividing by 0 raises nothing."""
-    compiled: Any = njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = njit(nogil=True, fastmath=fastmath, **_OPTIONS)(function)
     compiled._cache = _Cache(function)
     return cast(Function, compiled)
+
+
+def loose_kernel(fastmath: bool | set[str]) -> Callable[[Function], Function]:
+    """A kernel that may round differently, by all of LLVM's fast-math rules or by those named."""
+    return lambda function: kernel(function, fastmath)

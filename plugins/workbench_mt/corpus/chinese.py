@@ -10,11 +10,11 @@ from string import ascii_letters, digits
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.corpus import jieba_data
 from workbench_mt.corpus.numbering import NEWLINE, SPACE, Vocabulary, code_points
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import helper, kernel
 
 _FIRST_HAN, _LAST_HAN = 0x4E00, 0x9FD5
 _OTHER, _SIGN, _LETTER, _DIGIT, _HAN = range(5)
@@ -69,7 +69,7 @@ class Segmenter:
         )
 
 
-@njit(cache=True, nogil=True, inline="always")
+@helper
 def _slot(keys: np.ndarray, parent: int, code: int) -> tuple[int, int]:
     """Where a node's child is or would be, and its key."""
     key = (parent + 2) << 21 | code
@@ -79,7 +79,7 @@ def _slot(keys: np.ndarray, parent: int, code: int) -> tuple[int, int]:
     return slot, key
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _insert(
     codes: np.ndarray, frequencies: np.ndarray, keys: np.ndarray, weights: np.ndarray
 ) -> None:
@@ -93,7 +93,7 @@ def _insert(
             keys[node] = key
 
 
-@njit(cache=True, nogil=True, inline="always")
+@helper
 def _weight(
     codes: np.ndarray, start: int, end: int, keys: np.ndarray, weights: np.ndarray
 ) -> float:
@@ -105,7 +105,7 @@ def _weight(
     return weights[node]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _segment(
     codes: np.ndarray,
     kinds: np.ndarray,
@@ -163,7 +163,7 @@ def _segment(
         start = end + 1
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _end_of_latin(codes: np.ndarray, kinds: np.ndarray, at: int, end: int) -> int:
     """The end of a row of signs, or of `[a-zA-Z0-9]+(\\.\\d+)?%?`."""
     if kinds[at] == _SIGN:
@@ -179,7 +179,7 @@ def _end_of_latin(codes: np.ndarray, kinds: np.ndarray, at: int, end: int) -> in
     return at + 1 if at < end and codes[at] == _PERCENT else at
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _tag(
     codes: np.ndarray,
     start: int,
@@ -213,7 +213,7 @@ def _tag(
         state = back[at, state]
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _unjoin_banned(
     codes: np.ndarray,
     start: int,

@@ -1,10 +1,10 @@
 """Hashes of lines, by which the filters find equal ones."""
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.corpus.numbering import MIXER, NEWLINE, code_points
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import kernel
 
 EXACT, CASELESS = range(2)
 
@@ -34,7 +34,7 @@ class Hasher:
         return keys
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _hash_words(codes: np.ndarray, case: int, words: np.ndarray) -> None:
     word, value, power = 0, np.uint64(0), np.uint64(1)
     for code in codes:
@@ -46,7 +46,7 @@ def _hash_words(codes: np.ndarray, case: int, words: np.ndarray) -> None:
             value, power = value * _BASE + (mixed ^ mixed >> np.uint64(32)), power * _BASE
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _hash_lines(tokens: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> None:
     for line in range(len(keys)):
         for token in range(offsets[line], offsets[line + 1]):

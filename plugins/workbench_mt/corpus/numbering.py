@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.corpus.lines import plain_spaces
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import kernel
 
 NEWLINE, SPACE = ord("\n"), ord(" ")
 MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -80,7 +80,7 @@ def spans_between_spaces(codes: np.ndarray) -> np.ndarray:
     return np.flatnonzero(is_inside[1:] != is_inside[:-1]).reshape(-1, 2)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _number(
     codes: np.ndarray,
     spans: np.ndarray,

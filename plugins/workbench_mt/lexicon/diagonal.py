@@ -5,8 +5,8 @@ fast_align's two departures from its paper, marked below, because the aim is its
 """
 
 import numpy as np
-from numba import njit
 
+from workbench_mt.kernel import kernel
 from workbench_mt.lexicon.pairs import require_room
 
 NULL_PROBABILITY = 0.08
@@ -60,7 +60,7 @@ def _partition(
     return series / np.expm1(-step)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _fill(givens: np.ndarray, generateds: np.ndarray, tension: float, weights: np.ndarray) -> None:
     start = 0
     for shape in range(len(givens)):

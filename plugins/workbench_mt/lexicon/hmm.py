@@ -12,9 +12,9 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import helper, kernel, loose_kernel
 from workbench_mt.lexicon.pairs import DIRECTIONS, Pairs
 from workbench_mt.lexicon.products import add_product, workspace
 from workbench_mt.lexicon.spelling import Spellings
@@ -70,7 +70,7 @@ def align(pairs: Pairs, spellings: list[Spellings], progress: Callable[[float], 
     return pairs.links(write, most=int(1 / _THRESHOLD))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@loose_kernel(fastmath={"reassoc", "contract"})
 def _near_diagonal(
     lengths: np.ndarray, direction: int, priors: np.ndarray, grids: np.ndarray
 ) -> None:
@@ -101,7 +101,7 @@ def _near_diagonal(
         start += (given + 1) * (generated + 1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@loose_kernel(fastmath={"reassoc", "contract"})
 def _forward_backward(
     lengths: np.ndarray,
     direction: int,
@@ -172,7 +172,7 @@ def _forward_backward(
         start += states * (generated + 1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@helper
 def _fill_moves(jumps: np.ndarray, states: int, work: np.ndarray) -> None:
     moves = work[_MOVES]
     for k in range(states):
@@ -190,7 +190,7 @@ def _fill_moves(jumps: np.ndarray, states: int, work: np.ndarray) -> None:
             work[_BACK, n, k] = moves[k, n]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _write_links(
     lengths: np.ndarray,
     starts: np.ndarray,

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import kernel
 from workbench_mt.lexicon.diagonal import NULL_PROBABILITY, Diagonal
 from workbench_mt.lexicon.pairs import (
     AHEAD,
@@ -109,7 +109,7 @@ class _Model:
         return Rows(occurrences, offsets, given[: offsets[-1]], np.ones(offsets[-1]))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _find_neighbours(
     occurrences: np.ndarray,
     places: np.ndarray,
@@ -132,7 +132,7 @@ def _find_neighbours(
         offsets[word + 1] = size
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _expect(
     occurrences: np.ndarray,
     offsets: np.ndarray,
@@ -174,7 +174,7 @@ def _expect(
     return feature
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _choose(
     occurrences: np.ndarray,
     offsets: np.ndarray,
@@ -200,7 +200,7 @@ def _choose(
             best[place] = chosen
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _in_text_order(
     words: np.ndarray, free: np.ndarray, by_word: np.ndarray, by_token: np.ndarray
 ) -> None:
@@ -219,7 +219,7 @@ def _exp_digamma(numbers: np.ndarray) -> np.ndarray:
     return numbers
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _digamma_series(numbers: np.ndarray, exponents: np.ndarray) -> None:
     """Four steps of the recurrence, then the asymptotic series: within a millionth."""
     for at in range(len(numbers)):

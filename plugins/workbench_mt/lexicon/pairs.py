@@ -14,11 +14,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from workbench.errors import DataError
 from workbench_mt.corpus.parallel import Result, Task
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import inlined, kernel
 from workbench_mt.prefetch import prefetch
 
 FORWARD, REVERSE = 0, 1
@@ -113,7 +113,7 @@ def require_finite(numbers: np.ndarray) -> None:
         raise FloatingPointError("the expected counts of word pairs are not finite")
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def visit(
     places: np.ndarray, place: int, text: np.ndarray, table: np.ndarray
 ) -> tuple[int, int, int]:
@@ -128,7 +128,7 @@ def visit(
     return places[place, FIRST], places[place, SIZE], places[place, ROW]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sort_by_word(
     values: np.ndarray,
     offsets: np.ndarray,

@@ -1,8 +1,8 @@
 """A vector times a matrix in SIMD registers."""
 
 import numpy as np
-from numba import njit
 
+from workbench_mt.kernel import inlined
 from workbench_mt.lanes import LANES, load, load_one, store
 
 
@@ -12,7 +12,7 @@ def workspace(matrices: int, size: int) -> np.ndarray:
     return np.zeros((matrices, width, width), np.float32)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def add_product(
     work: np.ndarray,
     out: tuple[int, int],

@@ -1,9 +1,9 @@
 """One set of links from the two directions' best links (Koehn, Och and Marcu, 2003)."""
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import kernel
 from workbench_mt.lexicon.pairs import Pairs
 
 _FORWARD_ONLY, _REVERSE_ONLY, _LINKED = 1, 2, 3
@@ -25,7 +25,7 @@ def grow_diag_final_and(pairs: Pairs, forward: np.ndarray, reverse: np.ndarray) 
     return pairs.links(write, most=1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _symmetrize(
     lines: np.ndarray,
     source_offsets: np.ndarray,

@@ -18,9 +18,9 @@ each given word. Grids count from 1, and their column 0 is null.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from workbench_mt.corpus.ragged import Ragged
+from workbench_mt.kernel import inlined, kernel, loose_kernel
 from workbench_mt.lexicon.pairs import (
     FORWARD,
     REVERSE,
@@ -129,7 +129,7 @@ def _describe(text: Ragged, spellings: Spellings, frequencies: np.ndarray) -> Si
     return Side(*text, np.zeros(len(text.values), np.float32), facts, spellings.bigrams)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count(
     stem_starts: np.ndarray,
     word_starts: np.ndarray,
@@ -177,7 +177,7 @@ def _count(
             by_stem[stems[met[at]]] = 0
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@loose_kernel(fastmath=True)
 def _emit(
     first: int,
     last: int,
@@ -236,17 +236,17 @@ def _emit(
         grid += (rows + 1) * (columns + 1)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _to_bfloat(number: float) -> np.uint16:
     return np.uint16((np.float32(number).view(np.uint32) + 0x8000) >> 16)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _from_bfloat(bits: np.uint16) -> np.float32:
     return np.uint32(bits << 16).view(np.float32)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _count_bits(bits: np.uint64) -> int:
     """The compiler knows this loop, and makes it one instruction."""
     count = 0
@@ -256,7 +256,7 @@ def _count_bits(bits: np.uint64) -> int:
     return count
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@loose_kernel(fastmath=True)
 def _agree(
     first: int,
     last: int,
