@@ -11,7 +11,6 @@ history. The hypotheses of a sentence share most windows, so a batch scores each
 import math
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +26,7 @@ from workbench_mt.ngram.keys import BOS, EOS, NO_KEY, ODD, Ints, Keys, extend
 from workbench_mt.ngram.store import open_store
 
 BACKOFF = 0.4
-_BATCH_LINES = 1600
+_BATCH_LINES = 2400
 """Few enough for a batch's working arrays to stay in the cache."""
 _CACHE_BITS = 13
 
@@ -70,14 +69,19 @@ class LanguageModel:
 
     def score_texts(self, texts: Iterable[str]) -> Scores:
         """Score the lines in strings of whole lines."""
-        with ThreadPoolExecutor(self.threads) as pool:
-            texts, ahead = chain(texts, [""]), 2 * self.threads - 2
-            batches = list(map_ahead(pool, self._score_batch, texts, ahead))
-        log10, words, unknown, ngrams, hits = zip(*batches, strict=True)
-        by_sentence = map(np.concatenate, (log10, words, unknown))
-        return Scores(*by_sentence, *np.sum([ngrams, hits], 1))
+        if self.threads == 1:  # Handing a batch to another thread costs a tenth of scoring it.
+            batches = list(map(self._score_batch, texts))
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                batches = list(map_ahead(pool, self._score_batch, texts, 2 * self.threads - 2))
+        *by_sentence, hits = zip(*(batches or [self._score_batch("")]), strict=True)
+        log10, words, unknown = map(np.concatenate, by_sentence)
+        # `</s>` is scored, and `<s>` can only begin an n-gram.
+        ngrams = [np.maximum(words + 2 - max(n, 1), 0).sum() for n in range(self.header.order)]
+        return Scores(log10, words, unknown, np.array(ngrams), np.sum(hits, 0))
 
-    def _score_batch(self, lines: str) -> Scores:
+    def _score_batch(self, lines: str) -> tuple[Floats, Ints, Ints, Ints]:
+        """As `Scores`, without `ngrams`."""
         header, text = self.header, hashing.as_text(lines, self.header.lowercase)
         ids = hashing.sentence_ids(text, keep_empty=True)
         if header.is_filtered and not self._tables[-1].look_up(hashing.sentence_keys(ids)).all():
@@ -106,8 +110,7 @@ class LanguageModel:
 
         log10, (words, unknown) = np.zeros(text.lines), np.zeros((2, text.lines), np.int64)
         _multiply(ids, windows, factors, counts[0], log10, words, unknown)
-        ngrams = np.maximum(words + 1 - np.arange(-1, header.order - 1).clip(0)[:, None], 0).sum(1)
-        return Scores(log10, words, unknown, ngrams, hits)
+        return log10, words, unknown, hits
 
 
 @kernel
