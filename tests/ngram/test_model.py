@@ -80,6 +80,17 @@ def test_a_filtered_model_refuses_sentences_that_it_would_score_wrongly(tmp_path
         model.score(["a b", "b a"])
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_hits_are_counted_by_order_for_any_number_of_lines(tmp_path, threads):
+    model = build(tmp_path / "m", ["a b c"], Local(tmp_path), order=4)[0]
+    model.threads = threads
+    for repeats in (0, 1, 2000):
+        scores = model.score(["a b x", "", "b c"] * repeats)
+        assert len(scores.log10) == 3 * repeats
+        assert scores.ngrams.tolist() == [repeats * n for n in (8, 8, 5, 3)]
+        assert scores.hits.tolist() == [repeats * n for n in (7, 4, 2, 0)]
+
+
 def test_a_very_long_sentence_does_not_underflow(tmp_path):
     text, line = zipf_lines(4, 50), " ".join(["unseen"] * 5000)
     scores = build(tmp_path / "m", text, Local(tmp_path), order=3)[0].score([line])
