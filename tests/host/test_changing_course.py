@@ -79,6 +79,13 @@ def test_superseded_scores_are_left_out_of_tables(workspace):
     assert old_bleu in workspace.call("compare", old.id).stdout
 
 
+def test_a_table_says_which_system_finished_early(workspace):
+    made = staged.paper(workspace.path)
+    with made.history:
+        made.update(3, results='{"finished_early": true}')
+    assert "caveat=finished early" in " ".join(workspace.call("compare", "paper").stdout.split())
+
+
 def test_a_clone_redoes_current_descendants_and_a_cascade_deletes_all(workspace):
     done(workspace)
     workspace.call("run", "r.toml", "--set", "after.seed=2")

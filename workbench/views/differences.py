@@ -21,6 +21,8 @@ def _made(history: History, system: System) -> Made:
         settings = made[run.stage]
         for name, value in run.settings.items():
             settings[name][repr(value)] = value_text(value)
+        if run.caveat:
+            settings["caveat"][run.caveat] = run.caveat
     for run_id, name, path, digest in overview.input_files(history, stages):
         made[stages[run_id]][name][digest] = one_line(PurePath(path).name)
     return made
