@@ -175,3 +175,41 @@ def test_a_reranking_stands_beside_its_own_model_in_a_chain(compare, workspace):
     assert first["reranked_bleu"] is None and second["reranked_bleu"] == pytest.approx(100)
     *_, last = compare("paper --by test_set --json")
     assert last["row"] == "second-score reranked" and last["p_value"] < 0.01
+
+
+def test_variants_pivot_on_a_setting_that_they_carry(compare, workspace):
+    """The demo's five systems: an objective brings its own masking rate."""
+    made = staged.Staged(workspace.path)
+    lexicon = made.step("lexicon")
+    for system in ("none", "xlm", "xlm+sub", "mass", "mass+sub"):
+        objective, _, sub = system.partition("+")
+        start = {}
+        if system != "none":
+            settings = {"objective": objective, "mask_rate": len(objective), "steps": 5}
+            given = {"lexicon": lexicon} if sub else {}
+            start["init"] = made.step("pretrain", system, settings=settings, inputs=given)
+        model = made.step("finetune", system, inputs=start)
+        made.score(made.step("score", system, inputs={"model": model}), staged.OUTPUTS["xlm"])
+    made.finish()
+    assert {
+        key: row["system"] for key, row in cells(compare("paper --by objective --json")).items()
+    } == {
+        ("xlm, mass", "–"): "none",
+        ("xlm, mass", "xlm"): "xlm",
+        ("xlm, mass", "mass"): "mass",
+        ("xlm+sub, mass+sub", "xlm"): "xlm+sub",
+        ("xlm+sub, mass+sub", "mass"): "mass+sub",
+    }
+    assert "also differ in pretrain and pretrain.mask_rate." in compare("paper --by objective")
+
+
+def test_an_added_test_set_stays_apart_even_with_the_same_name_and_references(compare, workspace):
+    made = staged.Staged(workspace.path)
+    for step, lines in zip(("score", "test/score"), staged.OUTPUTS.values(), strict=True):
+        made.score(made.step("score", step=step), lines)
+    made.finish()
+    found = compare("paper --by test_set --json")
+    assert [(row["column"], row["baseline"]) for row in found] == [
+        ("test", True),
+        ("test (added)", True),
+    ]

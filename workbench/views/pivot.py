@@ -159,8 +159,7 @@ def _grid(title: str, axis: str, cells: list[Cell]) -> Grid:
             row += named
     for row in rows:
         own = [names[c] for c in row if names[c]] or [c.system.name for c in row]
-        alone = not any(names.values()) and len({making[cell][1] for cell in cells}) <= len(rows)
-        label = "all" if alone and len(row) > 1 else ", ".join(dict.fromkeys(own))
+        label = ", ".join(dict.fromkeys(own)) if any(names.values()) or not row[1:] else "all"
         for cell in row:
             cell.row = label + cell.suffix
     placed = {(cell.row, cell.column): cell for row in rows for cell in row}

@@ -169,6 +169,7 @@ def _label(ground: _Ground, names: Mapping[_Ground, str]) -> str:
     marks = [p for p in ground.signature.split("|") if any(p not in g.signature for g in twins)]
     if len({twin.references_hash for twin in twins}) > 1:
         marks.append(f"references {ground.references_hash[:6]}")
+    marks += ["added"] * bool(ground.added_as and any(not twin.added_as for twin in twins))
     return one_line(" ".join([names[ground], *(f"({mark})" for mark in marks)]).strip())
 
 
