@@ -53,6 +53,9 @@ def tune_process() -> None:
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_ARENA_MAX, 1)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    # oneDNN keeps about 1 MB for each shape of product, and by default 1,024 shapes, twice over.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "256")
     torch.set_flush_denormal(True)
 
 
