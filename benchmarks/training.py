@@ -118,15 +118,16 @@ def matrix_rate() -> float:
     return 2 * size**3 / min(times)
 
 
-def operations(shape: Shape, results: dict) -> float:
+def operations(shape: Shape, run: dict) -> float:
     """In the matrix products of training, for each predicted token. Attention is left out."""
-    read_each = results["source_tokens"] / results["target_tokens"]
+    read_each = run["results"]["source_tokens"] / run["results"]["target_tokens"]
     square, feed_forward = shape.width**2, 2 * shape.width * shape.feed_forward
+    # The encoder's last layer gives only the states that are used: MASS's decoder skips masks.
+    used = {"xlm": 1, "mass": read_each - 0.8}.get(run["settings"].get("objective"), read_each)
     weights = shape.layers * read_each * (4 * square + feed_forward)
+    weights -= (read_each - used) * (2 * square + feed_forward)
     if shape.has_decoder:
-        weights += shape.layers * (6 * square + feed_forward + read_each * 2 * square)
-    else:  # the last layer's feed-forward runs only where something is predicted
-        weights -= (read_each - 1) * feed_forward
+        weights += shape.layers * (6 * square + feed_forward + used * 2 * square)
     return 6 * (weights + shape.vocabulary_size * shape.width)
 
 
@@ -146,7 +147,7 @@ def main(cases: list[str], limit: float) -> None:
                 f"{preset} ({shape.vocabulary_size:,} subwords), {tokens}, {objective} {variant}: "
                 f"{rate:,.0f} and {peer.predicted_per_second:,.0f} predicted tokens/s, "
                 f"{rate / peer.predicted_per_second:.2f}×; "
-                f"{rate * operations(shape, run['results']) / limit:.0%} of the matrix rate; "
+                f"{rate * operations(shape, run) / limit:.0%} of the matrix rate; "
                 f"{own.gigabytes:.1f} and {peer.gigabytes:.1f} GB; "
                 f"{own.start_up:.0f} and {peer.start_up:.0f} s apart from updates",
                 flush=True,
