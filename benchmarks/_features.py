@@ -93,7 +93,7 @@ COMMANDS = {
     "report": Feature("report study", "run"),
     "report --output": Feature("report study --output {unique}", "run"),
     "evaluate": Feature(
-        "evaluate finetune --source new.ug --references new.zh --name {unique}",
+        "evaluate finetune --source short.ug --references short.zh --name {unique}",
         "finetune",
         repeats=False,
     ),

@@ -18,6 +18,7 @@ from _timing import WORKBENCH, environment
 
 IDLE_SECONDS = 20
 UP, DOWN, PAGE_UP, PAGE_DOWN, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~", "\x1b[27u"
+HOME, DELETE, CLEAR = "\x1b[H", "\x1b[3~", "\x15"
 BRAILLE = re.compile(b"\xe2[\xa0-\xa3]")
 
 
@@ -48,13 +49,13 @@ class Terminal:
             seen += more
         return time.perf_counter()
 
-    def settle(self) -> None:
-        while self.read(0.3):
+    def settle(self, seconds: float = 0.3) -> None:
+        while self.read(seconds):
             pass
 
     def type(self, keys: str) -> None:
         os.write(self.fd, keys.encode())
-        self.settle()
+        self.settle(0.2)
 
     def redraw(self, key: str) -> float:
         """Milliseconds until the last piece of a plot that follows the key."""

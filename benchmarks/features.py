@@ -18,14 +18,14 @@ from typing import NamedTuple
 
 from _features import COMMANDS, RECIPE, STAGES, VIEWS
 from _made_up import SIZES, write_files
-from _terminal import ESCAPE, Terminal
+from _terminal import CLEAR, DELETE, ESCAPE, HOME, Terminal
 from _timing import WORKBENCH, environment
 from _workspaces import build, lengthen_curve
 
 FEATURES = STAGES | COMMANDS
 GROUPS = {"stages": [*STAGES], "commands": [*COMMANDS], "tui": ["tui"]}
 COLUMNS = ("first", *SIZES)
-MOST_RUNS, ENOUGH_SECONDS = 3, 2.0
+MOST_RUNS, ENOUGH_SECONDS = 3, 1.5
 # A child's peak memory starts at its parent's, so the parent is a bare interpreter.
 METER = """
 import os, sys, time
@@ -109,12 +109,12 @@ class Workspace:
 
         yield "TUI: first screen", cost(terminal.wait_for("single runs") - terminal.started)
         for name, view in VIEWS.items():
-            *leading, last = (f"/\x15{view.runs}\r", *view.keys)
-            for keys in ("1/\x15no-such-run\r", *leading):
+            # The filter matches nothing until its first character is deleted.
+            *leading, last = (f"1/{CLEAR}!{view.runs}{HOME}", f"{DELETE}\r", *view.keys)
+            for keys in leading:
                 terminal.type(keys)
             yield f"TUI: {name}", cost(terminal.press(last, view.sign) / 1000)
-            if view.keys:
-                terminal.type(ESCAPE)
+            terminal.type(ESCAPE if view.keys else "")
         terminal.close()
 
 
