@@ -65,6 +65,9 @@ class Canvas(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         self.redraw()
 
+    def watch_show_vertical_scrollbar(self) -> None:
+        self.redraw()  # it would cover the last column
+
     def on_show(self) -> None:
         self.redraw()
 
