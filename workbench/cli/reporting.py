@@ -10,16 +10,12 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from workbench.cli.comparing import scores_data
+from workbench.cli.curve_printing import curves_data, drawn_curves
 from workbench.cli.printing import print_json, say
 from workbench.cli.reading import opened
+from workbench.cli.sample_printing import drawn_samples, samples_data
 from workbench.cli.view_commands import Report as Settings
-from workbench.cli.view_printing import (
-    curves_data,
-    drawn_curves,
-    drawn_samples,
-    print_parts,
-    samples_data,
-)
+from workbench.cli.view_printing import print_parts
 from workbench.exhibits import Figure, Missing, Sheet
 from workbench.history import experiments
 from workbench.history.database import History

@@ -80,9 +80,12 @@ def _command(
 
 COMMANDS: tuple[Command, ...] = (
     _command(
-        "samples", ShowSamples, "view_printing", "Print what models were fed, or preview the noise."
+        "samples",
+        ShowSamples,
+        "sample_printing",
+        "Print what models were fed, or preview the noise.",
     ),
-    _command("curves", ShowCurves, "view_printing", "Plot a metric of some runs."),
+    _command("curves", ShowCurves, "curve_printing", "Plot a metric of some runs."),
     _command(
         "compare", Compare, "comparing", "Print scores with confidence intervals and p-values."
     ),
