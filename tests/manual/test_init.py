@@ -1,6 +1,7 @@
 """`init` finds text as people lay it out, and each recipe that it writes passes the planning."""
 
 import gzip
+import re
 import tomllib
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from workbench.recipes.experiment import plan_recipe
 from workbench_mt.starting.commands import RECIPES
 
 WORDS = {"en": "the house and you", "fr": "nous avec une maison", "ug": "ئۆي", "zh": "房子"}
+BUILT_IN = [path for path in RECIPES.glob("*.toml") if path.stem != "demo"]
 WHOLE = " ".join(f"{part}.{{0}} {part}.{{1}}" for part in ("train", "valid", "test", "mono"))
 
 
@@ -85,9 +87,7 @@ def test_files_get_their_parts_and_languages(workspace, layout, arguments, expec
     assert all(next(column.texts()).startswith(WORDS[language]) for column, language in columns)
 
 
-@pytest.mark.parametrize(
-    "like", [path for path in RECIPES.glob("*.toml") if path.stem != "demo"], ids=Path.stem.fget
-)
+@pytest.mark.parametrize("like", BUILT_IN, ids=Path.stem.fget)
 def test_every_built_in_recipe_keeps_its_steps(workspace, like):
     write(WHOLE.format("ug", "zh"))
     assert init(workspace, "--like", like.stem).languages == ("ug", "zh")
@@ -97,6 +97,17 @@ def test_every_built_in_recipe_keeps_its_steps(workspace, like):
     assert {name: set(step) for name, step in ours.items()} == {
         name: set(step) for name, step in theirs.items()
     }
+
+
+@pytest.mark.parametrize("like", BUILT_IN, ids=Path.stem.fget)
+def test_the_trial_that_it_offers_shortens_all_training(workspace, capsys, like):
+    write(WHOLE.format("ug", "zh"))
+    init(workspace, "--like", like.stem)
+    changes = re.search(r"--set (.*)", capsys.readouterr().out)[1].split()
+    with History(workspace.path) as history:
+        plan = plan_recipe(history, "recipe.toml", changes)
+    training = [run for _, run in plan.steps if run.stage.name in ("pretrain", "finetune")]
+    assert plan.name == "trial" and {run.settings.steps for run in training} == {20}
 
 
 def test_with_no_text_yet_it_says_where_the_recipe_expects_it(workspace, capsys):

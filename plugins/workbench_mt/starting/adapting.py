@@ -15,6 +15,7 @@ _ADVICE = """\
 # `workbench STAGE --help` lists the keys of each step. Paths are relative to where you run it.
 # {name} stands for a parameter; change one here, or with --set NAME=VALUE.
 """
+_TRAINING, _TRIAL_UPDATES = ("pretrain", "finetune"), 20
 _FILE_KEYS = re.compile(r"^(languages|train|valid|test|mono) = \[[^\]]*\].*\n", re.MULTILINE)
 _FILE = re.compile(r'"\{data\}/(\w+)\.\{(source|target)\}\*"')
 
@@ -40,6 +41,13 @@ def adapt(recipe: Path, data: str, languages: tuple[str, ...], found: Found | No
             table = _FILE.sub(lambda m: _one_side(found, m[1], m[2], recipe.stem), table)
         parts.append(table)
     return "".join(parts)
+
+
+def trial_changes(text: str) -> list[str]:
+    """What to `--set` for a recipe to train only briefly, as an experiment of its own."""
+    steps = tomllib.loads(text)["steps"]
+    training = (name for name, step in steps.items() if step.get("stage", name) in _TRAINING)
+    return ["name=trial", *(f"{name}.steps={_TRIAL_UPDATES}" for name in training)]
 
 
 def _toml(value: object) -> str:

@@ -84,7 +84,7 @@ class InitSettings:
 
 
 def init(settings: InitSettings, host: Host) -> int:
-    from workbench_mt.starting.adapting import adapt
+    from workbench_mt.starting.adapting import adapt, trial_changes
 
     path, like = Path(settings.recipe), _built_in(settings.like)
     if path.is_dir():
@@ -114,7 +114,11 @@ def init(settings: InitSettings, host: Host) -> int:
             f"--languages {source} {target} --train FILE FILE"
         )
     command = f"{_program()} run {shlex.quote(str(path))}"
-    print(f"\n  {command} --dry-run    checks it\n  {command}              runs it")
+    print(
+        f"\nCheck it:        {command} --dry-run\n"
+        f"Try every step:  {command} --set {shlex.join(trial_changes(text))}\n"
+        f"Train in full:   {command}"
+    )
     return 0
 
 
