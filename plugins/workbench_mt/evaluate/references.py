@@ -26,7 +26,7 @@ Counter = Callable[[Any, Sequence[str], list[list[str]]], list[list[int]]]
 """Gives a metric's statistics for each translation, from the translations and the references."""
 
 
-def _ask_sacrebleu(metric: Metric, hypotheses: Sequence[str], references: list[list[str]]) -> Any:
+def ask_sacrebleu(metric: Metric, hypotheses: Sequence[str], references: list[list[str]]) -> Any:
     # sacreBLEU has no public way to its rows by sentence; its own paired tests make this call.
     return metric._extract_corpus_statistics(hypotheses, references)
 
@@ -48,7 +48,7 @@ class ReferenceSet:
         return BLEU(tokenize=self.tokenizer, lowercase=self.ignore_case, force=True)
 
     def score(
-        self, hypotheses: Sequence[str], tokenized: Sequence[str], count: Counter = _ask_sacrebleu
+        self, hypotheses: Sequence[str], tokenized: Sequence[str], count: Counter = ask_sacrebleu
     ) -> Scored:
         """Score translations, given as raw text and as words apart by spaces."""
         require_same_length(hypotheses, self.references)

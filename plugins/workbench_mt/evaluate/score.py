@@ -1,17 +1,27 @@
 """What `score` does."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
+
+from sacrebleu.metrics.chrf import CHRF
 
 from workbench.stage import Context
 from workbench_mt.corpus.lines import read_lines
 from workbench_mt.evaluate.escapes import like_references
 from workbench_mt.evaluate.normalized import score_normalized
-from workbench_mt.evaluate.references import load_references
+from workbench_mt.evaluate.references import ask_sacrebleu, load_references
 from workbench_mt.evaluate.stages import ScoreSettings
+from workbench_mt.evaluate.statistics import sentence_statistics
 
 RAW_FILE, TOKENIZED_FILE = "translations.txt", "tokenized.txt"
 """In the folder of every run that makes translations."""
+
+
+def _count(metric: Any, hypotheses: Sequence[str], references: list[list[str]]) -> Any:
+    """sacreBLEU's own counting of chrF would take most of the time and of the memory."""
+    count = sentence_statistics if isinstance(metric, CHRF) else ask_sacrebleu
+    return count(metric, hypotheses, references)
 
 
 def run(settings: ScoreSettings, context: Context) -> dict[str, Any]:
@@ -27,7 +37,7 @@ def run(settings: ScoreSettings, context: Context) -> dict[str, Any]:
             print(f"The log has no translation of {skipped:,} sentences, which count as empty.")
     else:
         hypotheses = tokenized = list(read_lines(given.path, settings.encoding))
-    scored = references.score(hypotheses, tokenized)
+    scored = references.score(hypotheses, tokenized, _count)
     context.record("output", scored)
     results = {**scored.metrics, "signature": scored.signature}
     results |= score_normalized(hypotheses, references, origin.language)
