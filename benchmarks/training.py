@@ -6,9 +6,12 @@ Rates count predicted tokens, with no padding. The first updates are left out.
 
 import json
 import re
+import statistics
 import subprocess
 import sys
 import time
+import timeit
+from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
@@ -26,11 +29,15 @@ from _models import (
     workbench,
     workspace,
 )
+from workbench_mt.corpus.store import Corpus
 from workbench_mt.fairseq_engine import USER_DIR
 from workbench_mt.fairseq_engine.conversion import model_options
 from workbench_mt.fairseq_engine.train_options import as_flags
+from workbench_mt.lexicon.store import read_lexicon
+from workbench_mt.neural.batches import Packer, Position
 from workbench_mt.neural.checkpoints import read
 from workbench_mt.neural.hardware import DTYPES, fastest_precision
+from workbench_mt.neural.mixing import usual_text
 from workbench_mt.neural.model import Shape
 
 OBJECTIVES = ("xlm", "mass", "translation")
@@ -131,12 +138,25 @@ def operations(shape: Shape, run: dict) -> float:
     return 6 * (weights + shape.vocabulary_size * shape.width)
 
 
+def substitution_seconds(preset: str, tokens: int) -> float:
+    """How much longer a batch of XLM takes to noise and pack with the lexicon than without."""
+    corpus = Corpus(workbench("show", preset)["folder"])
+    lexicon = read_lexicon(main_file(workbench("show", f"lexicon-{preset}")), corpus.languages)
+    times = []
+    for entries in ([{}, {}], [lexicon[language] for language in corpus.languages]):
+        take = partial(Packer(usual_text(corpus, entries), tokens).take, Position())
+        times.append(statistics.median(timeit.repeat(take, number=1, repeat=200)))
+    return times[1] - times[0]
+
+
 def main(cases: list[str], limit: float) -> None:
     print(f"Matrix rate: {limit / 1e9:,.0f} GFLOP/s. Each pair is ours, then fairseq's.")
     for case in cases:
         preset, tokens, *objectives = case.split(":")
         prepare(DATA / "europarl", preset, MERGES[preset], valid_lines=4)
         workbench("lexicon", "--corpus", preset, "--name", f"lexicon-{preset}")
+        extra = substitution_seconds(preset, int(tokens))
+        print(f"{preset}, {tokens}: substitution adds {1000 * extra:.2f} ms to packing a batch.")
         peers: dict[str, Measured] = {}
         for objective, variant in product(objectives or OBJECTIVES, VARIANTS):
             own, run = ours(preset, int(tokens), objective, variant)
