@@ -21,7 +21,10 @@ PLUGIN = Plugin(
         for stage in package.STAGES
     ),
     commands=(*COMMANDS, EVALUATE, *fairseq.COMMANDS),
-    recipes={name: Path(RECIPES, f"{name}.toml") for name in ("cpu", "paper", "poster")},
+    recipes={
+        name: Path(RECIPES, f"{name}.toml")
+        for name in ("best", "cpu", "paper", "poster", "substitution")
+    },
     reports=("workbench_mt.paper.exhibits:exhibits",),
     scorer=Scorer(
         read="workbench_mt.evaluate.elsewhere:read", score="workbench_mt.evaluate.elsewhere:score"

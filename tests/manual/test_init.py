@@ -110,6 +110,13 @@ def test_the_trial_that_it_offers_shortens_all_training(workspace, capsys, like)
     assert plan.name == "trial" and {run.settings.steps for run in training} == {20}
 
 
+@pytest.mark.parametrize(("mono", "is_best"), [("mono.fr", True), ("mono.en", False), ("", False)])
+def test_it_back_translates_where_the_target_has_monolingual_text(workspace, mono, is_best):
+    write(f"train.en train.fr {mono}")
+    init(workspace, "--languages", "en", "fr")
+    assert ("back_translations" in Path("recipe.toml").read_text("utf-8")) == is_best
+
+
 def test_with_no_text_yet_it_says_where_the_recipe_expects_it(workspace, capsys):
     CommandLine(workspace.path).call("init", "--languages", "en", "fr")
     assert "expects data/train.en and data/train.fr" in capsys.readouterr().out

@@ -13,15 +13,15 @@ def started(workspace):
     return workspace
 
 
+@pytest.mark.long
 def test_init_writes_a_recipe_that_runs_and_never_overwrites_one(started):
-    small = [
-        f"{step}.{setting}"
-        for step in ("pretrain", "finetune")
-        for setting in ("steps=2", "width=8", "batch_tokens=64")
-    ]
-    runs = started.json("run", "recipe.toml", "--set", *small)["runs"]
+    sizes = ["steps1=2", "steps2=2", "steps3=2", "pretrain.steps=2", "pretrain.width=8"]
+    runs = started.json("run", "recipe.toml", "--set", *sizes)["runs"]
     assert {run["status"] for run in runs} == {"done"}
-    assert sum("bleu_after" in run["results"] for run in runs) == 2
+    assert sum(run["stage"] == "finetune" for run in runs) == 3
+    [reranked] = [run for run in runs if run["stage"] == "rerank"]
+    assert "bleu_after" in reranked["results"]
+    assert "Table 2" in started.call("report", "recipe").stdout
     assert "exists" in started.refusal("init")
 
 

@@ -79,14 +79,17 @@ class InitSettings:
     test: tuple[str, ...] = setting((), help="with train: test text", metavar="FILE")
     mono: tuple[str, ...] = setting((), help="with train: untranslated text", metavar="FILE")
     like: str | None = setting(
-        None, help="the built-in recipe whose steps to copy", metavar="RECIPE"
+        None,
+        help="the built-in recipe whose steps to copy (default: best or, with no monolingual text "
+        "in the target language, substitution)",
+        metavar="RECIPE",
     )
 
 
 def init(settings: InitSettings, host: Host) -> int:
     from workbench_mt.starting.adapting import adapt, trial_changes
 
-    path, like = Path(settings.recipe), _built_in(settings.like)
+    path = Path(settings.recipe)
     if path.is_dir():
         raise ConfigError(f"{path} is a folder; if it holds your text, give --data {path}.")
     if path.exists() and path.suffix != ".toml":
@@ -95,7 +98,10 @@ def init(settings: InitSettings, host: Host) -> int:
         raise ConfigError(f"{path} exists; delete it, or name another: workbench init NEW.toml")
     data, found = _text(settings)
     languages = found.languages if found else settings.languages or _USUAL_LANGUAGES
-    text = adapt(like, str(data), languages, found)
+    # Without text to back-translate, the later rounds of `best` would only over-fit.
+    mono = [file.language for file in found.parts.get("mono", ())] if found else languages
+    like = settings.like or ("best" if languages[1] in mono else "substitution")
+    text = adapt(_built_in(like), str(data), languages, found)
     with path.open("x", encoding="utf-8") as file:
         file.write(text)
 
@@ -104,6 +110,8 @@ def init(settings: InitSettings, host: Host) -> int:
         place = "this folder" if data == Path() else data
         print(f"Wrote {path}, to translate {source} into {target} with the text in {place}:")
         print(_listing(found))
+        if not settings.like and like != "best":
+            print(f"With monolingual text in {target}, it would also back-translate.")
         if not settings.languages:
             print(f"For the other direction, delete it and add --languages {target} {source}.")
     else:
@@ -140,10 +148,8 @@ def _text(settings: InitSettings) -> tuple[Path, "Found | None"]:
     return data, None
 
 
-def _built_in(name: str | None) -> Path:
+def _built_in(name: str) -> Path:
     recipes = {path.stem: path for path in RECIPES.glob("*.toml") if path.stem != "demo"}
-    if name is None:
-        return recipes.get("best") or recipes["init"]
     if name not in recipes:
         raise ConfigError(f"there is no built-in recipe '{name}'; {suggest(name, recipes)}")
     return recipes[name]
