@@ -141,7 +141,7 @@ def main(arguments: Sequence[str]) -> None:
         for column in columns:
             for label, cost in measure(Path(temporary, column), column, names):
                 print(f"{column}, {label}: {cost}", file=sys.stderr)
-                rows.setdefault(label, {})[column] = cost
+                rows[label] = rows.pop(label, {}) | {column: cost}  # in the last column's order
     print(f"| Feature | {' | '.join(columns)} |\n|---{'|---' * len(columns)}|")
     for label, costs in rows.items():
         print(f"| {label} | {' | '.join(str(costs.get(column, '')) for column in columns)} |")
