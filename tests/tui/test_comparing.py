@@ -1,6 +1,8 @@
 import tarfile
 from pathlib import Path
 
+import pytest
+
 import staged
 from piloting import opened
 
@@ -23,6 +25,7 @@ async def choose(person, key, text):
     await person.press("enter")
 
 
+@pytest.mark.long
 async def test_an_ablation_is_pivoted_alike_on_the_command_line_and_on_the_screen(workspace):
     with tarfile.open(Path(__file__).parents[1] / "formats" / "0.1.0.tar.xz") as trained:
         trained.extractall(workspace.path, filter="data")

@@ -10,6 +10,8 @@ from driving import PROGRAM, Workspace, on_terminal
 from miniature import RECIPE, write_experiment
 from piloting import opened
 
+pytestmark = pytest.mark.long
+
 SHOW_AND_PREDICT = 'return [{"show": "好"}] + ["mask"] * (len(words) - 1)\n'
 BOTH_WAYS = 'init = "pretrain"', "reverse_share = 0.2"
 
