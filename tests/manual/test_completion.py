@@ -37,6 +37,8 @@ def test_offers_follow_the_declarations_and_the_history(workspace, capsys):
         "prepare --no": ["--no-check-sides"],
         "prepare --languages en fr --train a n": ["news.en"],
         "lm-score --lm ": ["2"],
+        "walk --init trial/": ["trial/walk"],
+        "walk --gait n": ["news.en"],
     }
     assert {line: offered(workspace, capsys, line) for line in expected} == expected
 

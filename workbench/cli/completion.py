@@ -109,8 +109,8 @@ def _awaited(
 
 
 def _values(workspace: Path, field: Field, typed: str) -> Iterator[str]:
-    """Judged from the setting's placeholder, such as `RUN|FILE`, and from its help."""
-    forms = set(field.placeholder.split("|"))
+    """Judged from the setting's placeholder, such as `RUN[@STEP]|FILE`, and from its help."""
+    forms = set(re.findall("[A-Z]+", field.placeholder))
     yield from field.choices
     if forms & _PATHS:
         yield from paths(typed)
