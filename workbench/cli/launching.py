@@ -132,9 +132,6 @@ def run_stage(stage: Stage, given: Mapping[str, Any], options: StageOptions, hos
             _copy_out(run, options.output)
         if options.json or (options.output != "-" and (options.detach or run.status == "done")):
             print_run(history, run, as_json=options.json, brief=True)
-        else:
-            for line in warnings(run):
-                say(line)
         if not options.detach:
             require_done([run])
     return 0
