@@ -213,3 +213,14 @@ def test_an_added_test_set_stays_apart_even_with_the_same_name_and_references(co
         ("test", True),
         ("test (added)", True),
     ]
+
+
+def test_an_upgrade_shows_as_a_version_and_not_as_a_setting_that_was_gained(compare, workspace):
+    made = staged.Staged(workspace.path)
+    with made.history:
+        scored(made, made.add("finetune", "old", settings={"seed": 1}))
+        scored(made, made.add("finetune", "again", settings={"seed": 2, "gained": None}))
+        scored(made, made.add("finetune", "new", settings={"seed": 3}, stage_version=2))
+    both, new = compare("old again new --json")
+    assert (len(both["runs"]), len(new["runs"])) == (2, 1)
+    assert new["differs_in"] == {"finetune": {"seed": "3", "stage_version": "2"}}

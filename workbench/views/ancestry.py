@@ -49,7 +49,9 @@ class Ancestry:
         self._recipes: dict[int, int] = {}
         known: dict[object, int] = {}
         for run in self.runs.values():  # oldest first, so each comes after its inputs
-            settings = sorted((k, repr(v)) for k, v in run.settings.items() if k != SEED)
+            settings = sorted(
+                (k, repr(v)) for k, v in run.settings.items() if k != SEED and v is not None
+            )
             given = [
                 (i.setting, self._recipes[i.run_id] if i.run_id else i.digest, i.suffix)
                 for i in self.inputs[run.id]

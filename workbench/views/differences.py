@@ -19,13 +19,18 @@ def _made(history: History, system: System) -> Made:
     stages = {run.id: run.stage for run in family}
     for run in family:
         settings = made[run.stage]
-        for name, value in run.settings.items():
+        for name, value in {**run.settings, "stage_version": run.stage_version}.items():
             settings[name][repr(value)] = value_text(value)
         if run.caveat:
             settings["caveat"][run.caveat] = run.caveat
     for run_id, name, path, digest in overview.input_files(history, stages):
         made[stages[run_id]][name][digest] = one_line(PurePath(path).name)
     return made
+
+
+def _held(values: dict[object, str]) -> frozenset[object]:
+    """A setting that the stage has gained since a run counts as unset."""
+    return frozenset(values or [repr(None)])
 
 
 def differences(history: History, systems: Sequence[System]) -> list[dict[str, dict[str, str]]]:
@@ -39,7 +44,7 @@ def differences(history: History, systems: Sequence[System]) -> list[dict[str, d
     for stage in dict.fromkeys(stage for made in every for stage in made):
         having = {position: made[stage] for position, made in enumerate(every) if stage in made}
         names = dict.fromkeys(name for settings in having.values() for name in settings)
-        differing = [n for n in names if len({frozenset(s[n]) for s in having.values()}) > 1]
+        differing = [n for n in names if len({_held(s[n]) for s in having.values()}) > 1]
         if differing or len(having) < made_here:
             for position, settings in having.items():
                 values = {name: ",".join(settings[name].values()) or "–" for name in differing}
