@@ -8,6 +8,7 @@ from workbench.history import experiments, runs, superseded
 from workbench.history.database import History
 from workbench.recipes.additions import plan_addition, submit_addition
 from workbench.recipes.experiment import plan_recipe, submit_plan
+from workbench.views.cloning import plan_clone
 from workbench_mt.evaluate.new_sets import EVALUATE
 
 BACK = """
@@ -84,6 +85,19 @@ def test_only_what_is_done_for_the_test_set_is_repeated(history):
     before = runs.count(history), experiments.get(history, "mini")
     evaluate(history)
     assert (runs.count(history), experiments.get(history, "mini")) == before
+
+
+def test_a_clones_copy_of_a_test_set_is_superseded_like_the_original(history):
+    trained(history)
+    evaluate(history)
+    origin = runs.get(history, "finetune/xlm")
+    submit_plan(history, plan_clone(history, origin, {"dropout": 0.25}, "copy"))
+    trained(history)
+    stale = runs.get(history, "copy/new/score/xlm")
+    (history.workspace / "new.zh").write_text("我去过了\n")
+    assert "supersedes the earlier new" in evaluate(history, "copy").note
+    assert stale.id in superseded.ids(history)
+    assert runs.get(history, "copy/new/score/xlm").id != stale.id
 
 
 def test_a_named_model_of_the_other_direction_gets_the_set_turned_round(history):

@@ -98,8 +98,37 @@ def test_a_clone_redoes_current_descendants_and_a_cascade_deletes_all(workspace)
 
     workspace.call("shout", "--text", f"{after['folder']}/place.txt")
     assert "--cascade" in workspace.refusal("rm", "far/train")
-    assert [run["id"] for run in workspace.json("rm", "far/train", "--cascade")] == [5, 6, 7]
+    said = workspace.call("rm", "r/train", "--cascade", ok=False).stderr
+    assert "deletes 3 runs" in said and "taken out of r." in said and len(workspace.states()) == 7
+    assert [run["id"] for run in workspace.json("rm", "far/train", "--cascade", "--yes")] == [
+        5,
+        6,
+        7,
+    ]
     assert len(workspace.states()) == len(list(workspace.path.glob("runs/*-*"))) == 4
+
+
+def test_a_clone_stands_at_the_swept_value_that_it_has(workspace):
+    workspace.write("gate", "")
+    workspace.call("run", workspace.write("r.toml", RECIPE), "--set", "train.sweep.stride=[2]")
+    copies = workspace.json("clone", 2, "--set", "stride=0.5", "--name", "near")["runs"]
+    assert [run["name"] for run in copies] == ["near/train/stride=0.5", "near/after/stride=0.5"]
+    places = workspace.rows("SELECT DISTINCT coordinates FROM members WHERE run_id > 3")
+    assert places == [('{"train.stride": 0.5}',)]
+    again = workspace.json("report", "near")["command"]
+    assert again == "workbench clone 2 --set stride=0.5 --name near"
+
+
+def test_clones_whose_long_changes_begin_alike_are_two_experiments(workspace):
+    workspace.call("shout", "--text", workspace.write("text", "a"))
+    for end in "bc":
+        assert workspace.json("clone", 1, "--set", f"suffix={'!' * 90}{end}")["revision"] == 1
+
+
+def test_an_experiment_keeps_its_run_when_a_repeat_is_forced_elsewhere(workspace):
+    done(workspace)
+    workspace.call("walk", "--force")
+    assert [run for _, run, _ in plan(workspace).values()] == [1, 2, 3]
 
 
 def test_a_dry_run_says_what_changed_and_a_pin_overrules_it(workspace):
@@ -151,6 +180,11 @@ def test_finishing_releases_what_waits_and_passes_for_no_whole_run(workspace):
     elsewhere = plan(workspace, "--set", "name=other")
     assert elsewhere["train"] == ("new", None, "run 2 matches, but finished early")
     assert elsewhere["after"][0] == "new"
+
+    workspace.call("run", "r.toml", "--set", "train.gate=", "--set", "train.stride=2")
+    assert plan(workspace)["train"] == ("reuse", 2, "finished early")
+    workspace.call("run", "r.toml", "--set", "train.gate=", "--force")
+    assert plan(workspace)["train"] == ("reuse", 7, "")
 
 
 def test_a_stopped_run_is_finished_from_its_checkpoint(workspace):

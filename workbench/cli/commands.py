@@ -123,7 +123,8 @@ class Resume(Control):
 @dataclass(frozen=True, kw_only=True)
 class Remove:
     runs: tuple[str, ...] = setting(help="ids or names", metavar="RUN")
-    cascade: bool = setting(False, help="also delete all that was made from them")
+    cascade: bool = setting(False, help="also delete all that was made from them, if you agree")
+    yes: bool = setting(False, help="with --cascade, delete without asking")
     json: bool = setting(False, help=_JSON)
 
 

@@ -13,7 +13,7 @@ from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.recipes import edited_code
 from workbench.stage import Host
-from workbench.views.plans import listing
+from workbench.views.plans import deletion, listing
 from workbench.views.text import plural, short_number
 from workbench.workers import control
 from workbench.workers.liveness import reconcile
@@ -120,6 +120,10 @@ def remove(settings: Remove, host: Host) -> None:
     with opened(host) as history:
         ids = [runs.get(history, name).id for name in settings.runs]
         targets = (runs.with_dependents if settings.cascade else runs.by_ids)(history, ids)
+        if len(targets) > len(set(ids)) and not settings.yes:
+            say(f"This deletes {plural(len(targets), 'run')}:\n{deletion(history, targets)}")
+            if not agrees("Delete them?"):
+                raise ConfigError("nothing was deleted; --yes deletes without asking.")
         summaries = runs.summaries(history, targets)
         control.remove(history, *targets)
     if settings.json:

@@ -21,6 +21,7 @@ from workbench.history import experiments
 from workbench.history.database import History
 from workbench.stage import Host
 from workbench.views import appendices, curves, documents, run_rows, systems
+from workbench.views.cloning import origin_of
 from workbench.views.curve_options import CurveOptions
 from workbench.views.report import Numbered, Report, gather
 from workbench.views.sheets import Printed
@@ -82,7 +83,9 @@ def _parts(report: Report, script: str) -> list[RenderableType]:
         parts.append(Group(Text("What the models were fed", "bold"), fed))
     parts += map(Printed, (*report.translations, *report.provenance))
     again = Text(clean(appendices.again(report.experiment)), no_wrap=True, overflow="ignore")
-    heading = f"To run it again, with the {appendices.RECIPE} that --output FOLDER writes"
+    heading = "To run it again"
+    if not origin_of(report.experiment):
+        heading += f", with the {appendices.RECIPE} that --output FOLDER writes"
     return [*parts, Group(Text(heading, "bold"), again)]
 
 

@@ -47,6 +47,24 @@ def runs_of(history: History, experiment: Experiment) -> list[Run]:
     return runs.by_ids(history, (member.run_id for member in members(history, experiment)))
 
 
+def placed(history: History, name: str) -> list[tuple[Member, Run]]:
+    """Each member of the last revision with its run; none if there is no such experiment."""
+    last = find(history, name)
+    found = members(history, last) if last else []
+    by_id = {run.id: run for run in runs.by_ids(history, (member.run_id for member in found))}
+    return [(member, by_id[member.run_id]) for member in found if member.run_id in by_id]
+
+
+def last_held(history: History, name: str) -> dict[int, int]:
+    """For each run that the experiment has ever had, the last revision that had it."""
+    rows = history.read(
+        "SELECT run_id, max(revision) FROM members JOIN experiments ON id = experiment_id "
+        "WHERE name = ? GROUP BY run_id",
+        [name],
+    )
+    return dict(rows)
+
+
 def named_runs(history: History, reference: str) -> list[Run]:
     """What a command's argument stands for: the runs of an experiment, or else one run."""
     if experiment := find(history, reference):

@@ -66,13 +66,13 @@ def labels(history: History) -> dict[str, dict[int, str]]:
 def places(history: History, ids: Iterable[int]) -> dict[int, Place]:
     """Where these runs stand in the newest experiment that has them."""
     rows = history.read(
-        f"SELECT name, run_id, step, label, coordinates FROM {_CURRENT_MEMBERS} "
+        f"SELECT name, run_id, step, label, coordinates, beside FROM {_CURRENT_MEMBERS} "
         f"AND run_id {IN_LIST} ORDER BY experiment_id, members.rowid DESC",
         [json.dumps(list(ids))],
     )
     return {
-        run_id: Place(name, Member(run_id, step, label, json.loads(coordinates)))
-        for name, run_id, step, label, coordinates in rows
+        run_id: Place(name, Member(run_id, step, label, json.loads(coordinates), beside))
+        for name, run_id, step, label, coordinates, beside in rows
     }
 
 

@@ -13,7 +13,7 @@ from workbench.plugins import registry
 from workbench.recipes.expand import Node
 from workbench.recipes.experiment import Plan
 from workbench.recipes.lookup import Lookup
-from workbench.recipes.parse import Step, check_experiment_name, located
+from workbench.recipes.parse import check_experiment_name, located
 from workbench.recipes.plan import Planned, Planner, enqueue
 from workbench.settings import Source, convert, describe
 from workbench.stage import Addition, AdditionSettings, Command, Request
@@ -107,7 +107,7 @@ def plan_addition(history: History, command: Command, given: Mapping[str, Any]) 
         values = {name: _as_typed(history, value) for name, value in request.values.items()}
         place = places[beside.id].member if beside.id in places else Member(0, beside.label, "", {})
         name = _step_name(addition.name, request, place.step)
-        node = Node(Step(name, stage, {}, {}, name, {}), "", place.coordinates, {}, {})
+        node = Node.outside_recipe(name, stage, place.coordinates)
         planned = earlier[_as_typed(history, request)] = planner.add(
             stage, values, earlier=earlier, label=node.label, device=beside.wanted_device
         )

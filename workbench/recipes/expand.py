@@ -16,6 +16,7 @@ from workbench.errors import ConfigError, suggest
 from workbench.history.parts import split_step
 from workbench.recipes.parse import Recipe, Step
 from workbench.settings import Field, describe
+from workbench.stage import Stage
 
 MAX_RUNS = 10_000
 
@@ -29,6 +30,11 @@ class Node:
     coordinates: dict[str, Any]
     values: dict[str, Any]
     links: dict[str, "Node"]
+
+    @classmethod
+    def outside_recipe(cls, step: str, stage: Stage, coordinates: dict[str, Any]) -> "Node":
+        """A mere place in an experiment, for a run that a command asks for."""
+        return cls(Step(step, stage, {}, {}, step, {}), "", coordinates, {}, {})
 
     @property
     def skipped(self) -> bool:

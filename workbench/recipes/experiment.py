@@ -32,6 +32,8 @@ class Plan:
     """Finished training that an upgrade would redo, and about which nobody has decided."""
     sized: dict[str, Any] = field(default_factory=dict)
     """The parameters that were chosen by the amount of text."""
+    beside: dict[Node, Node] = field(default_factory=dict)
+    """The steps that are additions, each with the one beside which it stands."""
 
     def reasons(self, history: History) -> list[str]:
         """For each step, why it is new, or what to know of the run that it reuses."""
@@ -66,7 +68,7 @@ def plan_recipe(
     """Check everything that can be checked, and write nothing."""
     loaded = load(recipe, overrides)
     upgrades = Upgrades(history, loaded, overrides)
-    planner = Planner(history, {run.id for run in upgrades.before.values()})
+    planner = Planner(history, loaded.name)
     planned: dict[Node, Planned] = {}
     unasked = {}
     pins: set[tuple[str, str]] = set()
@@ -144,12 +146,15 @@ def _given(history: History, recipe: Recipe, node: Node) -> dict[str, Any]:
 def submit_plan(history: History, plan: Plan) -> Experiment:
     """Queue what is new or was interrupted, all at once or not at all."""
     plan.require_consent()
-    members = []
+    own: list[Member] = []
+    added: list[Member] = []
     with history.writing(create=True):
-        for node, planned in plan.steps:
-            run_id = enqueue(history, planned)
+        ids = {node: enqueue(history, planned) for node, planned in plan.steps}
+        for node, run_id in ids.items():
             runs.give_name(history, run_id, f"{plan.name}/{node.label}", shown=False)
-            members.append(Member(run_id, node.step.name, node.label, node.coordinates))
-        revised = experiments.revise(history, plan.name, plan.text, plan.overrides, members)
+            beside = ids[plan.beside[node]] if node in plan.beside else None
+            member = Member(run_id, node.step.name, node.label, node.coordinates, beside)
+            (added if beside else own).append(member)
+        revised = experiments.revise(history, plan.name, plan.text, plan.overrides, own, added)
         queue.requeue(history, (member.run_id for member in experiments.members(history, revised)))
         return revised

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import os
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
 from workbench.errors import ConfigError, suggest
-from workbench.history import parts, queue, runs
+from workbench.history import experiments, parts, queue, runs
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, Run
 from workbench.history.sources import build_settings
@@ -95,12 +95,12 @@ def _source_in(earlier: Mapping[str, Planned], text: str) -> Source | None:
 class Planner:
     """Plans runs without writing anything. Each file is hashed once.
 
-    A run with a caveat is reused only if it is among `accepted`: those that the experiment has.
+    An `experiment` prefers its own runs to their repeats, and alone reuses one with a caveat.
     """
 
-    def __init__(self, history: History, accepted: Container[int] = ()) -> None:
+    def __init__(self, history: History, experiment: str | None = None) -> None:
         self.history = history
-        self._accepted = accepted
+        self._last_held = experiments.last_held(history, experiment) if experiment else {}
         self._formerly: dict[str, str] = {}
         self._lookup = Lookup(history)
         self._by_fingerprint: dict[str, Planned] = {}
@@ -175,10 +175,14 @@ class Planner:
         )
 
     def _reusable(self, previous: list[Run]) -> Run | None:
-        """An accepted departure; else the latest finished run; else the latest unfinished one."""
-        usable = [run for run in previous if not run.caveat or run.id in self._accepted]
-        usable.sort(key=lambda run: (not run.caveat, run.status != "done"))
-        return next((run for run in usable if run.status != "done" or run.output.exists()), None)
+        """The experiment's own, if done or with a caveat; else the latest, finished ones first."""
+        intact = [run for run in previous if run.status != "done" or run.output.exists()]
+        held = (run for run in intact if run.id in self._last_held)
+        own = max(held, key=lambda run: self._last_held[run.id], default=None)
+        if own and (own.status == "done" or own.caveat):
+            return own
+        whole = (run for run in intact if not run.caveat)
+        return min(whole, key=lambda run: run.status != "done", default=None)
 
     def _outdated(self, stage: Stage, settings: Any, source: Source) -> Run | None:
         if (source.run and source.run.done) or (stage.version == 1 and not self._formerly):

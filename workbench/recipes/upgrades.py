@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from workbench.history import experiments, parts, runs
+from workbench.history import experiments, parts
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.history.sources import Sources
@@ -13,19 +13,11 @@ from workbench.recipes.parse import Recipe
 from workbench.recipes.plan import Planned
 
 
-def last_revision(history: History, name: str) -> dict[str, Run]:
-    """The experiment's runs by their labels; none if it is new."""
-    experiment = experiments.find(history, name)
-    members = experiments.members(history, experiment) if experiment else []
-    by_id = {run.id: run for run in runs.by_ids(history, (member.run_id for member in members))}
-    return {member.label: by_id[member.run_id] for member in members if member.run_id in by_id}
-
-
 class Upgrades:
     """Ask about a recipe's nodes in their order."""
 
     def __init__(self, history: History, recipe: Recipe, overrides: Sequence[str]) -> None:
-        self.before = last_revision(history, recipe.name)
+        self.before = {m.label: run for m, run in experiments.placed(history, recipe.name)}
         last = experiments.find(history, recipe.name)
         self._unedited = last and (last.recipe, last.overrides) == (recipe.text, list(overrides))
         self._release = version("nmt-workbench")

@@ -11,7 +11,7 @@ from workbench.stage import Stage
 from workbench.tui.experiment_form import ExperimentForm
 from workbench.tui.fields import plain_field
 from workbench.views.cloning import assignments, plan_clone
-from workbench.views.command_lines import command
+from workbench.views.command_lines import command, set_flags
 
 
 class CloneForm(ExperimentForm):
@@ -26,7 +26,7 @@ class CloneForm(ExperimentForm):
         return {key: values.get(key) for key in keys if values.get(key) != self._begun.get(key)}
 
     def command_for(self, values: dict[str, Any]) -> str:
-        sets = [word for each in assignments(self._changes(values)) for word in ("--set", each)]
+        sets = set_flags(assignments(self._changes(values)))
         name = ["--name", values["name"]] if "name" in values else []
         return command("clone", self.origin.id, *sets, *name, "--detach")
 

@@ -15,7 +15,7 @@ from workbench.tui.dialogs import Confirm, Picker, Prompt
 from workbench.tui.jobs import app_of, perform
 from workbench.tui.run_list import RunList
 from workbench.views.command_lines import command
-from workbench.views.plans import LISTED, listing
+from workbench.views.plans import LISTED, deletion, listing
 from workbench.views.text import one_line, plural
 from workbench.workers import control, liveness
 
@@ -191,7 +191,13 @@ class Managing(Screen[None]):
     def action_delete(self) -> None:
         ids = [run.id for run in self.runs.targets]
 
-        def ask(doomed: list[Run]) -> None:
+        def survey(history: History) -> tuple[list[Run], str]:
+            doomed = runs.with_dependents(history, ids)
+            return doomed, deletion(history, doomed)
+
+        def ask(found: tuple[list[Run], str]) -> None:
+            doomed, question = found
+
             def delete() -> None:
                 equivalent = command("rm", *(run.id for run in doomed[:LISTED]))
                 report = (
@@ -200,9 +206,8 @@ class Managing(Screen[None]):
                 self._do(lambda history: control.remove(history, *doomed), report)
 
             made = len(doomed) - len(ids)
-            also = f"This includes {plural(made, 'run')} made from your choice. " * (made > 0)
-            question = f"{listing(doomed)}\n\n{also}Records and folders go for good."
+            question += f" This includes {plural(made, 'run')} made from your choice." * (made > 0)
             if doomed and self.is_active:
                 self._confirm(f"Delete {_called(doomed)}?", question, delete)
 
-        app_of(self).opener.ask(lambda history: runs.with_dependents(history, ids), ask)
+        app_of(self).opener.ask(survey, ask)

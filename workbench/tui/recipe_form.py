@@ -10,7 +10,7 @@ from workbench.recipes.experiment import Plan, Upgrade, plan_recipe
 from workbench.settings import Field
 from workbench.tui.experiment_form import ExperimentForm
 from workbench.tui.fields import plain_field
-from workbench.views.command_lines import command
+from workbench.views.command_lines import command, set_flags
 
 _OWN = _SET, _FORCE, _UPGRADE = "--set", "--force", "--upgrade"
 
@@ -48,9 +48,8 @@ class RecipeForm(ExperimentForm):
 
     def command_for(self, values: dict[str, Any]) -> str:
         overrides, force, upgrade = self._request(values)
-        sets = [word for override in overrides for word in (_SET, override)]
         choices = [_FORCE] * force + ([_UPGRADE, upgrade] if upgrade else [])
-        return command("run", self.recipe, *sets, *choices, "--detach")
+        return command("run", self.recipe, *set_flags(overrides), *choices, "--detach")
 
     def bare_plan(self, history: History, values: dict[str, Any]) -> Plan:
         return plan_recipe(history, self.recipe, *self._request(values))

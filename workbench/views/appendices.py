@@ -10,7 +10,8 @@ from workbench.history.model import Experiment, Run
 from workbench.history.parts import whole_digest
 from workbench.records import Token
 from workbench.views import samples
-from workbench.views.command_lines import command
+from workbench.views.cloning import origin_of
+from workbench.views.command_lines import command, set_flags
 from workbench.views.pivot import RERANKED
 from workbench.views.samples import Fed
 from workbench.views.systems import Contest
@@ -106,6 +107,8 @@ def provenance(history: History, every: Sequence[Run], contests: Sequence[Contes
 
 
 def again(experiment: Experiment) -> str:
-    """The command that runs a copy of the recipe, which has lost its file's name."""
+    """The command that clones again, or runs a copy of the recipe, which has lost its name."""
+    if origin := origin_of(experiment):
+        return command("clone", origin, *set_flags(experiment.overrides), "--name", experiment.name)
     overrides = dict.fromkeys([*experiment.overrides, f"name={experiment.name}"])
-    return command("run", RECIPE, *(word for text in overrides for word in ("--set", text)))
+    return command("run", RECIPE, *set_flags(overrides))

@@ -24,6 +24,10 @@ def command(*arguments: object) -> str:
     return shlex.join(["workbench", *map(str, arguments)])
 
 
+def set_flags(assignments: Iterable[str]) -> list[str]:
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
 def flags(fields: Iterable[Field], values: Mapping[str, Any]) -> list[str]:
     """For the values that are given and are not the default."""
     found = []

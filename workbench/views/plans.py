@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from workbench.history import experiments
+from workbench.history.database import History
 from workbench.history.model import Run
-from workbench.views.text import one_line, plural
+from workbench.views.text import listed, one_line, plural
 
 if TYPE_CHECKING:
     from workbench.recipes.experiment import Plan
@@ -27,6 +29,13 @@ def listing(targets: Sequence[Run]) -> str:
     lines = [one_line(f"  {run.label} (#{run.id}, {run.status})") for run in targets[:LISTED]]
     more = len(targets) - LISTED
     return "\n".join(lines + [f"  and {more:,} more"] * (more > 0))
+
+
+def deletion(history: History, doomed: Sequence[Run]) -> str:
+    """What to read before agreeing. The list may be cut short, but no experiment is left out."""
+    names = [e.name for e in experiments.having(history, (run.id for run in doomed))]
+    losers = one_line(f"They are taken out of {listed(names)}. ") * bool(names)
+    return f"{listing(doomed)}\n\n{losers}Records and folders go for good."
 
 
 def caution(run: Run) -> str:

@@ -119,8 +119,6 @@ def _cautions(every: Sequence[Run], members: Sequence[Member]) -> list[str]:
             names[f"Not done, but {run.status}"].append(labels.get(run.id, run.label))
         elif run.caveat:
             names[run.caveat.capitalize()].append(labels.get(run.id, run.label))
-    for run_id in labels.keys() - {run.id for run in every}:
-        names["Deleted"].append(labels[run_id])
     cautions = []
     if unfinished := sum(run.status != "done" for run in every):
         cautions.append(

@@ -104,10 +104,7 @@ _Entries = list[tuple[Candidate, Score]]
 
 
 def in_experiment(history: History, name: str) -> list[Candidate]:
-    experiment = experiments.find(history, name)
-    members = experiments.members(history, experiment) if experiment else []
-    by_id = {run.id: run for run in runs.by_ids(history, (m.run_id for m in members))}
-    return [Candidate(by_id[m.run_id], Place(name, m), "") for m in members if m.run_id in by_id]
+    return [Candidate(run, Place(name, m), "") for m, run in experiments.placed(history, name)]
 
 
 def below(history: History, asked: Sequence[Run]) -> list[Candidate]:
