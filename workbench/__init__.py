@@ -1,4 +1,4 @@
 """The host: runs and their records.
 
-Plugins may import `workbench.stage`, `.settings`, `.records`, `.errors` and `.files`.
+Plugins may import `workbench.stage`, `.settings`, `.records`, `.exhibits`, `.errors` and `.files`.
 """

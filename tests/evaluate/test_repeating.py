@@ -7,8 +7,8 @@ from workbench.errors import ConfigError
 from workbench.history import experiments, runs, superseded
 from workbench.history.database import History
 from workbench.recipes.additions import plan_addition, submit_addition
+from workbench.recipes.cloning import plan_clone
 from workbench.recipes.experiment import plan_recipe, submit_plan
-from workbench.views.cloning import plan_clone
 from workbench_mt.evaluate.new_sets import EVALUATE
 
 BACK = """

@@ -6,11 +6,11 @@ from rich.console import Console
 import staged
 from workbench.history import runs
 from workbench.plugins import registry
+from workbench.recipes.as_typed import asked_for
 from workbench.recipes.plan import Planner, submit
 from workbench.records import Table
 from workbench.views import log_file, samples, sentences, series, tables
 from workbench.views.catalog import Catalog
-from workbench.views.command_lines import asked_for
 from workbench.views.layout import ending
 from workbench.views.palette import LOOKS
 from workbench.views.plot import Line, plot

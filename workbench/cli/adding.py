@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.cli.launching import require_done, say_where, wait_for
+from workbench.cli.opening import opened
 from workbench.cli.printing import console, print_json, say
-from workbench.cli.reading import opened
+from workbench.cli.waiting import require_done, say_where, wait_for
 from workbench.history import runs
 from workbench.recipes.additions import plan_addition, submit_addition
 from workbench.stage import Command, Host
-from workbench.views import systems
 from workbench.views.comparison import comparison
+from workbench.views.contests import candidates_named, contests_among
 from workbench.views.plans import headline, warnings
 from workbench.views.text import one_line, value_text
 from workbench.workers.control import ensure_worker
@@ -36,8 +36,10 @@ def add_runs(command: Command, given: Mapping[str, Any], host: Host) -> int:
                     facts = (f"{key} {value_text(run.results[key])}" for key in request.reported)
                     print(one_line(f"{run.label}: {', '.join(facts)}"))
             ids = {run.id for run in added}
-            ours = [found for found in systems.named(history, settings.runs) if found.run.id in ids]
-            if contests := systems.contests(history, ours):
+            ours = [
+                found for found in candidates_named(history, settings.runs) if found.run.id in ids
+            ]
+            if contests := contests_among(history, ours):
                 console().print(comparison(history, contests))
         if not settings.detach:
             require_done(added)

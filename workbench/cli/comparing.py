@@ -9,19 +9,25 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from workbench.cli.opening import opened
 from workbench.cli.printing import finite, print_json
-from workbench.cli.reading import opened
 from workbench.cli.view_commands import Compare
 from workbench.cli.view_printing import print_parts
 from workbench.errors import ConfigError, DataError
 from workbench.history import experiments, runs
 from workbench.history.database import History
 from workbench.stage import Host
-from workbench.views import axes, comparison, pivot, score_sheets, sentences, sheets, systems
+from workbench.views import axes, comparison, pivot, score_sheets, sentences, sheets
+from workbench.views.contests import (
+    Contest,
+    candidates_named,
+    contests_among,
+    narrowed,
+    system_named,
+)
 from workbench.views.differences import differences
 from workbench.views.elsewhere import with_files
 from workbench.views.standings import Standing, standings
-from workbench.views.systems import Contest
 
 
 def print_compare(settings: Compare, host: Host) -> None:
@@ -35,7 +41,7 @@ def print_compare(settings: Compare, host: Host) -> None:
         if settings.by or not is_text:
             _print_pivoted(history, contests, settings)
             return
-        baseline = systems.baseline_named(history, contests, settings.baseline)
+        baseline = system_named(history, contests, settings.baseline)
         if settings.json:
             print_json(scores_data(history, contests, baseline))
             return
@@ -58,10 +64,10 @@ def _contests(history: History, settings: Compare) -> list[Contest]:
             "files alone have no references; name a scored run or experiment too, or give each "
             "to `workbench score` and compare those runs."
         )
-    contests = systems.contests(history, systems.named(history, named))
+    contests = contests_among(history, candidates_named(history, named))
     if not contests:
         raise DataError("nothing made from these runs is scored; use `workbench score` first.")
-    contests = systems.narrowed(contests, settings.test_set, settings.direction)
+    contests = narrowed(contests, settings.test_set, settings.direction)
     return with_files(contests, list(map(Path, files)))
 
 

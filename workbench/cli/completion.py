@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.cli.commands import COMMANDS, Completion
-from workbench.cli.main import stage_fields
+from workbench.cli.commands import COMMANDS, Completion, StageOptions
 from workbench.errors import WorkbenchError
 from workbench.history import names
 from workbench.history.database import History
 from workbench.settings import Field, describe
 from workbench.stage import Command, Host, Stage
-from workbench.tui.completion import paths
+from workbench.views.completion import paths
+from workbench.views.launch_options import stage_fields
 
 _SCRIPTS = {
     "bash": """\
@@ -77,7 +77,7 @@ def candidates(workspace: Path, before: Sequence[str], typed: str) -> Iterable[s
     if not (offer := offers.get(before[0])):
         return ()
     if isinstance(offer, Stage):
-        fields, positional = stage_fields(offer), []
+        fields, positional = stage_fields(offer, StageOptions), []
     else:
         fields = list(describe(offer.settings).values())
         positional = [describe(offer.settings)[name] for name in offer.positional]

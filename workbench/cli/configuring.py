@@ -1,8 +1,8 @@
 """The commands that set up a workspace: `gpus` and `config`."""
 
 from workbench.cli.commands import Configure, Gpus
+from workbench.cli.opening import opened
 from workbench.cli.printing import print_rows, print_table, say
-from workbench.cli.reading import opened
 from workbench.history import preferences
 from workbench.stage import Host
 from workbench.views.text import clean

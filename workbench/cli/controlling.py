@@ -1,20 +1,19 @@
-"""The commands that act on runs: from `worker` and `stop` to `rm` and `gc`."""
+"""The commands that steer runs: `worker`, `stop`, `resume`, `finish`, `front` and `label`."""
 
 import time
 
-from workbench.cli.commands import Collect, Control, Label, Remove, Resume, Stop, Target, Work
-from workbench.cli.launching import conclude_experiment, experiment_object, require_done, wait_for
-from workbench.cli.printing import print_json, print_run, print_table, say
-from workbench.cli.reading import agrees, opened
+from workbench.cli.commands import Control, Label, Resume, Stop, Target, Work
+from workbench.cli.opening import opened
+from workbench.cli.printing import print_json, print_run, say
+from workbench.cli.waiting import conclude_experiment, experiment_object, require_done, wait_for
 from workbench.errors import ConfigError
-from workbench.files import remove_tree
 from workbench.history import experiments, runs, superseded
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.recipes import edited_code
 from workbench.stage import Host
-from workbench.views.plans import deletion, listing
-from workbench.views.text import plural, short_number
+from workbench.views.plans import listing
+from workbench.views.text import plural
 from workbench.workers import control
 from workbench.workers.liveness import reconcile
 from workbench.workers.worker import Worker
@@ -114,38 +113,3 @@ def label(settings: Label, host: Host) -> None:
                 runs.set_note(history, run, settings.note)
             runs.set_tags(history, run, {*run.tags, *settings.tag} - set(settings.untag))
         print_run(history, runs.get(history, run_id), as_json=settings.json)
-
-
-def remove(settings: Remove, host: Host) -> None:
-    with opened(host) as history:
-        ids = [runs.get(history, name).id for name in settings.runs]
-        targets = (runs.with_dependents if settings.cascade else runs.by_ids)(history, ids)
-        if len(targets) > len(set(ids)) and not settings.yes:
-            say(f"This deletes {plural(len(targets), 'run')}:\n{deletion(history, targets)}")
-            if not agrees("Delete them?"):
-                raise ConfigError("nothing was deleted; --yes deletes without asking.")
-        summaries = runs.summaries(history, targets)
-        control.remove(history, *targets)
-    if settings.json:
-        print_json(summaries)
-    for run in targets:
-        say(f"Removed run {run.id} ({run.label}).")
-
-
-def collect(settings: Collect, host: Host) -> None:
-    with opened(host) as history:
-        spare = control.spare_checkpoints(history)
-    if not spare:
-        say("No finished run has checkpoints to free.")
-        return
-    rows = [(run.id, run.label, f"{short_number(size)}B", str(path)) for run, path, size in spare]
-    print_table(("id", "name", "size", "folder"), rows)
-    total = f"{short_number(sum(size for *_, size in spare))}B"
-    if not settings.yes:
-        say(f"Deleting these frees {total}. Each run keeps its best weights and its results.")
-        if not agrees("Delete them?"):
-            say("Nothing was deleted; --yes deletes without asking.")
-            return
-    for _, path, _ in spare:
-        remove_tree(path)
-    say(f"Freed {total}.")

@@ -5,8 +5,8 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from workbench.cli.opening import opened
 from workbench.cli.printing import finite, print_json
-from workbench.cli.reading import opened
 from workbench.cli.view_commands import ShowCurves
 from workbench.cli.view_printing import print_parts, wide_console
 from workbench.errors import ConfigError, DataError, suggest

@@ -10,14 +10,13 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 from rich.table import Column
 
-from workbench.history import preferences, queue, runs
+from workbench.history import queue, runs
 from workbench.history.database import History, Unavailable
 from workbench.history.model import ACTIVE, Run
 from workbench.views.states import STYLES, SYMBOLS
 from workbench.views.text import duration, one_line
-from workbench.workers.control import ensure_worker, worker_is_alive
+from workbench.workers.control import ensure_worker
 from workbench.workers.liveness import reconcile
-from workbench.workers.worker import has_work
 
 LOG_LINE_SECONDS = 30
 
@@ -124,11 +123,11 @@ def follow(
                             display.remark(line)
                 seen = {run.id: run.changed for run in now if run.status in ACTIVE}
                 if until is None and any(run.status == "queued" for run in now):
-                    ensure_worker(history)
-                    if not preferences.works_locally(history):
-                        display.unattended()
-                    elif not worker_is_alive(history) and not has_work(history):
-                        display.stranded(queue.ready(history))
+                    match ensure_worker(history):
+                        case "forbidden":
+                            display.unattended()
+                        case "no work":
+                            display.stranded(queue.ready(history))
             display.remaining(len(seen))
             # Larger experiments cost more to read, and change no faster.
             if seen and (until or threading.Event()).wait(0.2 + len(seen) / 2000):

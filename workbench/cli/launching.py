@@ -1,25 +1,26 @@
-"""The commands that make runs: each stage's own, and seeing runs to their end."""
+"""A stage's own command."""
 
 import os
 import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
 from workbench.cli.commands import StageOptions
+from workbench.cli.opening import opened
 from workbench.cli.piping import standard_input
-from workbench.cli.printing import console, print_json, print_run, say
-from workbench.cli.reading import opened
+from workbench.cli.printing import print_run, say
+from workbench.cli.waiting import require_done, wait_for
 from workbench.errors import ConfigError, WorkbenchError
 from workbench.files import atomic_path
-from workbench.history import events, experiments, preferences, queue, runs
+from workbench.history import events, preferences, queue, runs
 from workbench.history.database import History
-from workbench.history.model import ACTIVE, INTERRUPTED, Experiment, Run
+from workbench.history.model import ACTIVE, Run
 from workbench.recipes.changes import Changes, require_consent
 from workbench.recipes.plan import Planned, Planner, submit
 from workbench.stage import Host, Stage
@@ -28,75 +29,6 @@ from workbench.workers.announcing import announce
 from workbench.workers.attempt import Attempt
 from workbench.workers.control import ensure_worker
 from workbench.workers.foreground import NotYet, claim_here, output_to_log
-
-
-def wait_for(
-    history: History, targets: Sequence[Run], remarks: Callable[[Run], list[str]] | None = None
-) -> list[Run]:
-    """Follow runs, and those that they need, to their end. Returns them as they then are."""
-    ids = [run.id for run in targets]
-    if any(run.status in ACTIVE for run in runs.by_ids(history, ids)):
-        from workbench.cli.following import follow
-
-        try:
-            needed = [run.id for run in runs.ancestors(history, ids)]
-            follow(history, needed, sys.stderr, remarks=remarks)
-        except KeyboardInterrupt:
-            say("The runs go on. `workbench` shows them, and `workbench stop` ends them.")
-            raise
-    return runs.by_ids(history, ids)
-
-
-def require_done(ended: Sequence[Run]) -> None:
-    unfinished = [run for run in ended if run.status != "done"]
-    if unfinished:
-        run = next((run for run in unfinished if run.status in INTERRUPTED), unfinished[0])
-        cause = run.cause or f"go on with `workbench resume {run.id}`."
-        state = "failed" if run.status == "failed" else f"is {run.status}"
-        raise WorkbenchError(f"run {run.id} ({run.name or run.stage}) {state}: {cause}")
-
-
-def conclude_experiment(
-    history: History, experiment: Experiment, *, detach: bool, as_json: bool
-) -> None:
-    """See a queued experiment to its end, unless `detach`, and print what came of it."""
-    ensure_worker(history)
-    members = experiments.runs_of(history, experiment)
-    told: set[str] = set()
-
-    def news(*ended: Run) -> list[str]:
-        lines = [line for run in ended for line in warnings(run) if line not in told]
-        told.update(lines)
-        return lines
-
-    for line in news(*members):
-        say(line)
-    if not detach:
-        members = wait_for(history, members, news)
-        for line in news(*members):
-            say(line)
-    if as_json:
-        print_json(experiment_object(history, experiment))
-    elif detach:
-        say_where(history)
-    else:
-        from workbench.views.comparison import experiment_scores
-
-        if table := experiment_scores(history, experiment):
-            console().print(table)
-    if not detach:
-        require_done(members)
-
-
-def say_where(history: History) -> None:
-    local = preferences.works_locally(history)
-    where = "It runs in the background" if local else "It waits for a `workbench worker`"
-    say(f"{where}. `workbench` or `workbench runs` shows how far it is.")
-
-
-def experiment_object(history: History, experiment: Experiment) -> dict[str, Any]:
-    summaries = runs.summaries(history, experiments.runs_of(history, experiment))
-    return {"name": experiment.name, "revision": experiment.revision, "runs": summaries}
 
 
 def run_stage(stage: Stage, given: Mapping[str, Any], options: StageOptions, host: Host) -> int:

@@ -15,8 +15,9 @@ from workbench.cli.commands import COMMANDS, StageOptions
 from workbench.cli.parser import Parser
 from workbench.errors import ConfigError, WorkbenchError, suggest
 from workbench.history.database import History, workspace_folder
-from workbench.settings import Field, Source, convert, describe
+from workbench.settings import Source, convert, describe
 from workbench.stage import Stage
+from workbench.views.launch_options import split_off, stage_fields
 from workbench.views.text import clean
 
 
@@ -61,16 +62,10 @@ class CommandLine:
             return Sources(history).of(runs.get(history, run))
 
     def _call_stage(self, stage: Stage, words: Sequence[str]) -> int:
-        given = Parser(stage.name, stage.help, stage_fields(stage)).read(words)
-        ours = {name: given.pop(name) for name in describe(StageOptions) if name in given}
+        values = Parser(stage.name, stage.help, stage_fields(stage, StageOptions)).read(words)
         from workbench.cli.launching import run_stage
 
-        return run_stage(stage, given, StageOptions(**convert(StageOptions, ours)), self)
-
-
-def stage_fields(stage: Stage) -> list[Field]:
-    options = [f for f in describe(StageOptions).values() if stage.uses_gpu or f.name != "device"]
-    return [*describe(stage.settings).values(), *options]
+        return run_stage(stage, *split_off(StageOptions, values), self)
 
 
 def overview() -> str:

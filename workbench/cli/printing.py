@@ -43,6 +43,14 @@ def say(text: str) -> None:
     print(clean(text), file=sys.stderr)
 
 
+def agrees(question: str) -> bool:
+    """Ask on the terminal. Without one, the answer is no."""
+    if not sys.stdin.isatty():
+        return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def print_json(value: Any) -> None:
     print_json_text(json.dumps(value, ensure_ascii=False))
 

@@ -2,16 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
 from workbench.cli.commands import ListRuns, Logs, OneRun, Query
+from workbench.cli.opening import opened
 from workbench.cli.printing import print_json_text, print_rows, print_run, print_table, say
 from workbench.history import filters, runs, superseded
 from workbench.history import query as sql
-from workbench.history.database import History
 from workbench.history.model import ACTIVE, SUMMARY, Run
 from workbench.stage import Host
 from workbench.views.plans import caution
@@ -20,22 +18,6 @@ from workbench.views.text import clean, duration, value_text
 from workbench.workers.liveness import reconcile
 
 TABLE_ROWS = 50
-
-
-@contextmanager
-def opened(host: Host) -> Iterator[History]:
-    """The workspace's history, with its states true."""
-    with History(host.workspace) as history:
-        reconcile(history)
-        yield history
-
-
-def agrees(question: str) -> bool:
-    """Ask on the terminal. Without one, the answer is no."""
-    if not sys.stdin.isatty():
-        return False
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def list_runs(settings: ListRuns, host: Host) -> None:

@@ -11,17 +11,18 @@ from rich.text import Text
 
 from workbench.cli.comparing import scores_data
 from workbench.cli.curve_printing import curves_data, drawn_curves
+from workbench.cli.opening import opened
 from workbench.cli.printing import print_json, say
-from workbench.cli.reading import opened
 from workbench.cli.sample_printing import drawn_samples, samples_data
 from workbench.cli.view_commands import Report as Settings
 from workbench.cli.view_printing import print_parts
 from workbench.exhibits import Figure, Missing, Sheet
 from workbench.history import experiments
 from workbench.history.database import History
+from workbench.recipes.cloning import origin_of
 from workbench.stage import Host
-from workbench.views import appendices, curves, documents, run_rows, systems
-from workbench.views.cloning import origin_of
+from workbench.views import appendices, curves, documents, run_rows
+from workbench.views.contests import system_named
 from workbench.views.curve_options import CurveOptions
 from workbench.views.report import Numbered, Report, gather
 from workbench.views.sheets import Printed
@@ -107,7 +108,7 @@ def _data(history: History, report: Report, baseline: str | None) -> dict[str, A
     found = (curves.gather(history, ids, CurveOptions(metric=m)) for m in _METRICS_IN_JSON)
     charts = {chart.metric: chart for chart in found if chart}.values()
     contests = report.contests
-    baseline = systems.baseline_named(history, contests, baseline) if contests else None
+    baseline = system_named(history, contests, baseline) if contests else None
     return asdict(report.experiment) | {
         "states": report.states,
         "scores": scores_data(history, contests, baseline),

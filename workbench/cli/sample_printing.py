@@ -7,8 +7,8 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from workbench.cli.opening import opened
 from workbench.cli.printing import finite, print_json
-from workbench.cli.reading import opened
 from workbench.cli.view_commands import ShowSamples
 from workbench.cli.view_printing import print_parts, wide_console
 from workbench.errors import ConfigError, DataError

@@ -1,9 +1,9 @@
 """The commands that make experiments: `run` and `clone`."""
 
 from workbench.cli.commands import Clone, RunRecipe, Submitting
-from workbench.cli.launching import conclude_experiment
-from workbench.cli.printing import print_json, print_table, say
-from workbench.cli.reading import agrees, opened
+from workbench.cli.opening import opened
+from workbench.cli.printing import agrees, print_json, print_table, say
+from workbench.cli.waiting import conclude_experiment
 from workbench.errors import ConfigError
 from workbench.history import runs, superseded
 from workbench.history.database import History
@@ -23,7 +23,7 @@ def run_recipe(settings: RunRecipe, host: Host) -> None:
 
 
 def clone(settings: Clone, host: Host) -> None:
-    from workbench.views.cloning import plan_clone
+    from workbench.recipes.cloning import plan_clone
 
     typed = map(assignment, settings.set)
     changes = {key.replace("-", "_"): None if value == "" else value for key, value in typed}

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 from workbench.history import experiments, overview, parts, queue, runs, superseded
 from workbench.history.database import History
 from workbench.history.model import Member, Run
-from workbench.history.sources import build_settings
 from workbench.plugins import registry
 from workbench.recipes.expand import Node
 from workbench.recipes.experiment import Plan
 from workbench.recipes.lookup import Lookup
 from workbench.recipes.parse import check_experiment_name, located
 from workbench.recipes.plan import Planned, Planner, enqueue
-from workbench.settings import Source, convert, describe
+from workbench.settings import Source
 from workbench.stage import Addition, AdditionSettings, Command, Request
 
 
@@ -35,20 +34,6 @@ class _Scope(NamedTuple):
     runs: list[Run]
     named: list[Run]
     experiments: list[str]
-
-
-def _settings(lookup: Lookup, command: Command, given: Mapping[str, Any]) -> AdditionSettings:
-    values = convert(command.settings, given)
-    inputs = {
-        name: tuple(
-            source
-            for text in (values.pop(name) if field.many else [values.pop(name)])
-            for source in lookup.find(field, text, lambda _: None)
-        )
-        for name, field in describe(command.settings).items()
-        if field.is_input and name in values
-    }
-    return build_settings(command.settings, values, inputs)
 
 
 def _scope(history: History, references: Sequence[str]) -> _Scope:
@@ -92,7 +77,7 @@ def _step_name(addition: str, request: Request, beside: str) -> str:
 def plan_addition(history: History, command: Command, given: Mapping[str, Any]) -> AdditionPlan:
     """Check everything that can be checked, and write nothing."""
     lookup, planner = Lookup(history), Planner(history)
-    settings = _settings(lookup, command, given)
+    settings: AdditionSettings = lookup.settings(command.settings, given)
     scope = _scope(history, settings.runs)
     sources = ([lookup.sources.of(run) for run in found] for found in (scope.runs, scope.named))
     addition: Addition = resolve_name(command.run)(settings, *sources)

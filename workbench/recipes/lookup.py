@@ -2,17 +2,18 @@
 
 import glob
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from workbench.errors import ConfigError, DataError, suggest
 from workbench.files import content_hash
 from workbench.history import code, parts, runs
 from workbench.history.database import History
 from workbench.history.model import Run
-from workbench.history.sources import Sources
-from workbench.settings import Field, Source
+from workbench.history.sources import Sources, build_settings
+from workbench.settings import Field, Source, convert, describe
 
 Earlier = Callable[[str], Source | None]
 """Gives the planned run that a text names, if it names one."""
@@ -26,7 +27,18 @@ class Lookup:
         self.sources = Sources(history)
         self._content_hash = cache(content_hash)
 
-    def find(self, field: Field, text: str, earlier: Earlier) -> list[Source]:
+    def settings(
+        self, declared: type, given: Mapping[str, Any], earlier: Earlier = lambda text: None
+    ) -> Any:
+        """A settings object from values as they are typed, with its inputs looked up."""
+        values, inputs = convert(declared, given), {}
+        for name, field in describe(declared).items():
+            if field.is_input and name in values:
+                texts = values.pop(name) if field.many else [values.pop(name)]
+                inputs[name] = tuple(s for text in texts for s in self._find(field, text, earlier))
+        return build_settings(declared, values, inputs)
+
+    def _find(self, field: Field, text: str, earlier: Earlier) -> list[Source]:
         """`text` is known to `earlier`, or a run's name or id, or a path; or a member of one."""
         if found := self._whole(field, text, earlier):
             return found

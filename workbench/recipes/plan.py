@@ -12,9 +12,8 @@ from workbench.errors import ConfigError, suggest
 from workbench.history import experiments, parts, queue, runs
 from workbench.history.database import History
 from workbench.history.model import ACTIVE, Run
-from workbench.history.sources import build_settings
 from workbench.recipes.lookup import Lookup
-from workbench.settings import Source, Upstream, convert, describe
+from workbench.settings import Source, Upstream, describe
 from workbench.stage import Stage
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -121,7 +120,8 @@ class Planner:
             raise ConfigError(f"device cannot be {device!r}; {suggest(str(device), DEVICES)}")
         if threads is not None and not (isinstance(threads, int) and threads > 0):
             raise ConfigError(f"threads must be a whole number above 0, not {threads!r}.")
-        settings = self._settings(stage, given, earlier or {})
+        settings = self._lookup.settings(stage.settings, given, partial(_source_in, earlier or {}))
+        settings = stage.resolve(settings) if stage.resolve else settings
         fingerprint = fingerprint_of(stage, settings)
         if twin := self._by_fingerprint.get(fingerprint):
             return twin
@@ -194,19 +194,6 @@ class Planner:
                 self._formerly[source.digest] = run.digest
                 return run
         return None
-
-    def _settings(
-        self, stage: Stage, given: Mapping[str, Any], earlier: Mapping[str, Planned]
-    ) -> Any:
-        values = convert(stage.settings, given)
-        made = partial(_source_in, earlier)
-        inputs = {}
-        for name, field in describe(stage.settings).items():
-            if field.is_input and name in values:
-                texts = values.pop(name) if field.many else [values.pop(name)]
-                inputs[name] = tuple(s for t in texts for s in self._lookup.find(field, t, made))
-        settings = build_settings(stage.settings, values, inputs)
-        return stage.resolve(settings) if stage.resolve else settings
 
 
 def enqueue(history: History, planned: Planned) -> int:

@@ -62,7 +62,7 @@ class Workbench(PatientApp):
         self.workspace = workspace
         self.bugs: list[Exception] = []
         """Unexpected errors of background work, kept for their tracebacks."""
-        self.previewer: Previewer | None = None
+        self._previewer: Previewer | None = None
         self.animation_level = "none"
         self._poller = Reader(self)
         self._failing_since: float | None = None
@@ -89,8 +89,15 @@ class Workbench(PatientApp):
         self.set_interval(POLL_SECONDS, self.poll)
 
     def on_unmount(self) -> None:
-        if self.previewer:
-            self.previewer.close()
+        if self._previewer:
+            self._previewer.close()
+
+    @property
+    def previewer(self) -> "Previewer":
+        from workbench.views.previews import Previewer
+
+        self._previewer = self._previewer or Previewer(self.workspace)
+        return self._previewer
 
     def poll(self) -> None:
         if not (self.is_headless or os.isatty(0)):  # the terminal went without a hang-up signal

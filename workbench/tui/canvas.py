@@ -62,6 +62,9 @@ class Canvas(ScrollView, can_focus=True):
                 self._failed,
             )
 
+    def turn_pages(self, pages: int) -> None:
+        self.scroll_relative(y=pages * max(1, self.size.height - 1), animate=False)
+
     def on_resize(self) -> None:
         self.redraw()
 

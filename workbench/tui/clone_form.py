@@ -5,12 +5,12 @@ from typing import Any
 
 from workbench.history.database import History
 from workbench.history.model import Run
+from workbench.recipes.cloning import assignments, plan_clone
 from workbench.recipes.experiment import Plan
 from workbench.settings import describe
 from workbench.stage import Stage
 from workbench.tui.experiment_form import ExperimentForm
 from workbench.tui.fields import plain_field
-from workbench.views.cloning import assignments, plan_clone
 from workbench.views.command_lines import command, set_flags
 
 

@@ -14,13 +14,14 @@ from workbench.history import runs
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.plugins import registry
+from workbench.recipes.as_typed import asked_for
 from workbench.settings import describe
 from workbench.tui.canvas import Canvas, Drawing, empty
 from workbench.tui.jobs import app_of
 from workbench.tui.page import Page
 from workbench.tui.tables import tables_of
 from workbench.views import log_file
-from workbench.views.command_lines import asked_for, command, flags
+from workbench.views.command_lines import command, flags
 from workbench.views.details import sections
 from workbench.views.layout import labelled
 from workbench.views.states import STYLES, SYMBOLS

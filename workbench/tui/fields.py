@@ -15,11 +15,11 @@ from textual.suggester import Suggester
 from textual.widgets import Input, Static
 
 from workbench.errors import ConfigError
+from workbench.recipes.as_typed import words
 from workbench.settings import Field
-from workbench.tui import completion
 from workbench.tui.dialogs import Entry, Picker
 from workbench.tui.jobs import app_of
-from workbench.views.command_lines import words
+from workbench.views import completion
 from workbench.views.states import STYLES, SYMBOLS
 from workbench.views.text import clean, one_line
 

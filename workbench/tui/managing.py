@@ -17,7 +17,7 @@ from workbench.tui.run_list import RunList
 from workbench.views.command_lines import command
 from workbench.views.plans import LISTED, deletion, listing
 from workbench.views.text import one_line, plural
-from workbench.workers import control, liveness
+from workbench.workers import control, deleting, liveness
 
 _VERSIONS: dict[str, edited_code.Version] = {
     "Go on under the code as it was": "original",
@@ -203,7 +203,7 @@ class Managing(Screen[None]):
                 report = (
                     f"Deleted {_called(doomed)}.\n$ {equivalent}{' …' * (len(doomed) > LISTED)}"
                 )
-                self._do(lambda history: control.remove(history, *doomed), report)
+                self._do(lambda history: deleting.remove(history, *doomed), report)
 
             made = len(doomed) - len(ids)
             question += f" This includes {plural(made, 'run')} made from your choice." * (made > 0)

@@ -1,4 +1,4 @@
-"""The panes that draw the selected runs: curves, scores and samples."""
+"""What the panes that draw the selected runs share, and those of curves and samples."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -22,7 +22,7 @@ from workbench.tui.canvas import Canvas, Drawing, empty
 from workbench.tui.fields import Fields, plain_field
 from workbench.tui.jobs import Reader, after_pause, app_of, explain
 from workbench.views import samples
-from workbench.views.previews import Previewer, Trial, trials_near
+from workbench.views.previews import Trial, trials_near
 from workbench.views.samples import Fed
 from workbench.views.text import one_line
 
@@ -90,9 +90,8 @@ class PreviewScreen(Screen[dict[str, Any] | None]):
     def _ask(self) -> None:
         if (values := self.fields.values()) is None:
             return
-        app, seed = app_of(self), self.seed
+        previewer, seed = app_of(self).previewer, self.seed
         trials = [trial.changed(self._changes(values)) for trial in self.trials]
-        previewer = app.previewer = app.previewer or Previewer(app.workspace)
         self.canvas.entitle("drawing…")
         self._asker.ask(
             lambda _: previewer.preview(trials, seed, values.get(_SENTENCE)), self._show, self._show
@@ -118,7 +117,7 @@ class PreviewScreen(Screen[dict[str, Any] | None]):
         self._ask()
 
     def action_scroll(self, pages: int) -> None:
-        self.canvas.scroll_relative(y=pages * max(1, self.canvas.size.height - 1), animate=False)
+        self.canvas.turn_pages(pages)
 
     def action_back(self) -> None:
         values = self.fields.values()

@@ -18,7 +18,6 @@ from workbench.tui.canvas import Canvas, Drawing, empty
 from workbench.tui.dialogs import Entry
 from workbench.tui.jobs import Reader, app_of, explain
 from workbench.views.layout import ending, labelled
-from workbench.views.previews import Previewer
 from workbench.views.responses import MAX_RESPONDERS, Responder, responders_near
 from workbench.views.text import one_line, plural
 
@@ -60,8 +59,7 @@ class ResponsesScreen(Screen[None]):
     def action_ask(self) -> None:
         if not (text := self.entry.value.strip()):
             return
-        app = app_of(self)
-        helper = app.previewer = app.previewer or Previewer(app.workspace)
+        previewer = app_of(self).previewer
 
         def show(found: Sequence[Token | str]) -> None:
             self.answers = [(text, found), *self.answers]
@@ -71,7 +69,7 @@ class ResponsesScreen(Screen[None]):
         self.entry.select_all()
         self.canvas.entitle("translating…")
         self._asker.ask(
-            lambda _: helper.respond(self.responders, text),
+            lambda _: previewer.respond(self.responders, text),
             show,
             lambda error: show([explain(error)] * len(self.responders)),
         )
@@ -100,7 +98,7 @@ class ResponsesScreen(Screen[None]):
         return Drawing(Group(*parts), self._who)
 
     def action_scroll(self, pages: int) -> None:
-        self.canvas.scroll_relative(y=pages * max(1, self.canvas.size.height - 1), animate=False)
+        self.canvas.turn_pages(pages)
 
 
 def responses_near(history: History, ids: Sequence[int]) -> Callable[[], ResponsesScreen]:

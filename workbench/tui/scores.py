@@ -17,9 +17,8 @@ from workbench.tui.dialogs import Picker, Prompt
 from workbench.tui.jobs import app_of
 from workbench.tui.panes import Pane, after
 from workbench.tui.run_list import Selection
-from workbench.views import systems
 from workbench.views.catalog import Catalog
-from workbench.views.systems import Contest
+from workbench.views.contests import Contest, contests_among, in_experiment, made_from
 from workbench.views.text import one_line
 
 _NO_AXIS = "nothing"
@@ -55,10 +54,10 @@ class ScoresPane(Pane):
     def _gather(self, history: History) -> list[Contest]:
         selection = self.selection
         if selection.experiment:
-            candidates = systems.in_experiment(history, selection.experiment)
+            candidates = in_experiment(history, selection.experiment)
         else:
-            candidates = systems.below(history, runs.listed(history, selection.ids))
-        found = systems.contests(history, candidates)
+            candidates = made_from(history, runs.listed(history, selection.ids))
+        found = contests_among(history, candidates)
         for (path, meant), scored in list(self._files.items()):
             from workbench.views.elsewhere import ground, joined
 

@@ -19,8 +19,8 @@ from workbench.tui.page import Page
 from workbench.tui.panes import after
 from workbench.tui.rows import Rows
 from workbench.views import sentences
+from workbench.views.contests import Contest
 from workbench.views.sentences import Entrant, Order
-from workbench.views.systems import Contest
 from workbench.views.text import one_line
 
 _WIDEST_NAME = 20

@@ -9,13 +9,13 @@ from workbench.history import runs
 from workbench.history.database import History
 from workbench.recipes.changes import require_consent
 from workbench.recipes.plan import Planned, Planner, submit
-from workbench.settings import convert, describe
+from workbench.settings import describe
 from workbench.stage import Stage
 from workbench.tui.form import Form
 from workbench.tui.jobs import app_of
 from workbench.views.catalog import SINGLE, Row
 from workbench.views.command_lines import command, flags
-from workbench.views.launch_options import LaunchOptions
+from workbench.views.launch_options import LaunchOptions, split_off, stage_fields
 from workbench.views.text import one_line
 
 _OUTCOMES = {
@@ -32,27 +32,19 @@ class StageForm(Form[Planned]):
     ]
 
     def __init__(self, stage: Stage, values: Mapping[str, Any], heading: str = "") -> None:
-        own = describe(stage.settings).values()
-        options = [
-            f for f in describe(LaunchOptions).values() if stage.uses_gpu or f.name != "device"
-        ]
         fields = sorted(
-            [*own, *options], key=lambda field: (not field.required, not field.is_input)
+            stage_fields(stage, LaunchOptions),
+            key=lambda field: (not field.required, not field.is_input),
         )
         super().__init__(heading or f"{stage.name} · {stage.help}", fields, values)
         self.stage = stage
-
-    def _split(self, values: dict[str, Any]) -> tuple[dict[str, Any], LaunchOptions]:
-        given = dict(values)
-        ours = {name: given.pop(name) for name in describe(LaunchOptions) if name in given}
-        return given, LaunchOptions(**convert(LaunchOptions, ours))
 
     def command_for(self, values: dict[str, Any]) -> str:
         fields = (line.field for line in self.fields.lines.values())
         return command(self.stage.name, *flags(fields, values), "--detach")
 
     def plan(self, history: History, values: dict[str, Any]) -> Planned:
-        given, options = self._split(values)
+        given, options = split_off(LaunchOptions, values)
         if options.name is not None:
             runs.check_name(options.name)
         planned = Planner(history).add(
@@ -85,5 +77,5 @@ class StageForm(Form[Planned]):
         if (values := self.fields.values()) is None:
             app_of(self).tell("Mend the marked lines first.")
         else:
-            trial = Trial(self.stage.name, "", self._split(values)[0])
+            trial = Trial(self.stage.name, "", split_off(LaunchOptions, values)[0])
             self.app.push_screen(PreviewScreen([trial]), self.fields.fill)

@@ -10,15 +10,15 @@ from workbench.history import overview
 from workbench.history.database import History
 from workbench.history.model import Run
 from workbench.plugins import registry
+from workbench.recipes.as_typed import asked_for
 from workbench.recipes.parse import parameters
-from workbench.tui import completion
 from workbench.tui.addition_form import AdditionForm
 from workbench.tui.clone_form import CloneForm
 from workbench.tui.dialogs import Picker
 from workbench.tui.form import Form
 from workbench.tui.recipe_form import RecipeForm
 from workbench.tui.stage_form import StageForm
-from workbench.views.command_lines import asked_for
+from workbench.views import completion
 from workbench.views.lineage import inputs_near
 from workbench.views.text import one_line
 

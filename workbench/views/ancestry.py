@@ -9,7 +9,7 @@ from workbench.history import overview, runs
 from workbench.history.database import History
 from workbench.history.model import Input, Run
 from workbench.history.overview import Place
-from workbench.views.command_lines import words
+from workbench.recipes.as_typed import words
 from workbench.views.text import one_line
 
 SEED = "seed"

@@ -8,13 +8,13 @@ from workbench.history import overview
 from workbench.history.database import History
 from workbench.history.model import Experiment, Run
 from workbench.history.parts import whole_digest
+from workbench.recipes.cloning import origin_of
 from workbench.records import Token
 from workbench.views import samples
-from workbench.views.cloning import origin_of
 from workbench.views.command_lines import command, set_flags
-from workbench.views.pivot import RERANKED
+from workbench.views.contests import Contest
 from workbench.views.samples import Fed
-from workbench.views.systems import Contest
+from workbench.views.systems import RERANKED
 from workbench.views.text import duration, listed
 
 SENTENCES = 2

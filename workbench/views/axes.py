@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from workbench.errors import ConfigError, suggest
 from workbench.views.ancestry import Fact, typed
-from workbench.views.systems import Contest, Output, System
+from workbench.views.contests import Contest
+from workbench.views.systems import Output, System
 
 DIRECTION, TEST_SET = "direction", "test_set"
 NO_VALUE = "–"

@@ -11,12 +11,12 @@ from rich.text import Text
 from workbench.history.database import History
 from workbench.history.model import Experiment
 from workbench.significance import RESAMPLES
-from workbench.views import systems
 from workbench.views.ancestry import Ancestry
+from workbench.views.contests import Contest, contests_among, in_experiment
 from workbench.views.differences import described, differences
 from workbench.views.layout import labelled
 from workbench.views.standings import Standing, standings
-from workbench.views.systems import Contest, System, run_ids
+from workbench.views.systems import System, run_ids
 from workbench.views.text import listed, one_line
 
 SIGNIFICANT = 0.05
@@ -28,7 +28,7 @@ _DIFFERING = "differs in"
 
 def experiment_scores(history: History, experiment: Experiment) -> RenderableType | None:
     """The tables that end `workbench run`; `None` if nothing is scored."""
-    found = systems.contests(history, systems.in_experiment(history, experiment.name))
+    found = contests_among(history, in_experiment(history, experiment.name))
     return comparison(history, found) if found else None
 
 

@@ -9,7 +9,8 @@ from pkgutil import resolve_name
 from workbench.errors import ConfigError, DataError, PluginError
 from workbench.plugins import registry
 from workbench.records import Scored
-from workbench.views.systems import Contest, Output, System
+from workbench.views.contests import Contest
+from workbench.views.systems import Output, System
 from workbench.views.text import one_line, plural
 
 

@@ -9,10 +9,10 @@ from workbench.errors import ConfigError
 from workbench.views import axes
 from workbench.views.ancestry import SEED
 from workbench.views.axes import DIRECTION, TEST_SET
+from workbench.views.contests import Contest, arrow
 from workbench.views.standings import Standing, standing
-from workbench.views.systems import Contest, System, arrow, name_of
+from workbench.views.systems import RERANKED, System, name_of
 
-RERANKED = " reranked"
 Item = TypeVar("Item", bound=Hashable)
 
 

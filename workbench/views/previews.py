@@ -21,11 +21,11 @@ from workbench.errors import ConfigError, PluginError, WorkbenchError
 from workbench.history import overview, runs
 from workbench.history.database import History
 from workbench.plugins import registry
+from workbench.recipes.as_typed import asked_for
 from workbench.recipes.plan import Planner
 from workbench.records import Samples, Token
 from workbench.settings import describe
 from workbench.views import lineage
-from workbench.views.command_lines import asked_for
 from workbench.views.responses import Responder, respond
 from workbench.views.samples import Fed
 from workbench.workers.devices import THREAD_VARIABLES

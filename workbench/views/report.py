@@ -14,10 +14,10 @@ from workbench.history.sources import Sources
 from workbench.plugins import registry
 from workbench.views import appendices, axes, curves, pivot, samples, score_sheets, systems
 from workbench.views.comparison import SYNTHETIC_NOTE
+from workbench.views.contests import Contest, contests_among, in_experiment
 from workbench.views.curves import Chart
 from workbench.views.lineage import Subject
 from workbench.views.samples import Fed
-from workbench.views.systems import Contest
 from workbench.views.text import listed, one_line
 
 _MOST_NAMED = 6
@@ -66,7 +66,7 @@ def gather(history: History, name: str, baseline: str | None, *, second: bool) -
     members = experiments.members(history, experiment)
     own = experiments.runs_of(history, experiment)
     every = runs.ancestors(history, (run.id for run in own))
-    contests = systems.contests(history, systems.in_experiment(history, experiment.name))
+    contests = contests_among(history, in_experiment(history, experiment.name))
 
     exhibits: list[Exhibit] = [*_scores(history, contests, baseline)]
     entries = _entries(history, every, members)

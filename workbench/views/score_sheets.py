@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from workbench.exhibits import Sheet
 from workbench.history.database import History
-from workbench.views import axes, comparison, pivot, systems
+from workbench.views import axes, comparison, pivot
+from workbench.views.contests import Contest, system_named
 from workbench.views.pivot import Grid
 from workbench.views.standings import Standing
-from workbench.views.systems import Contest
 from workbench.views.text import listed
 
 
@@ -18,7 +18,7 @@ def baseline_named(
     if text is None or pivot.names_a_baseline(grids, text):
         return text
     others = [n for g in grids for n in (*g.rows, *map(g.heading, g.columns * g.is_one_contest))]
-    return systems.baseline_named(history, contests, text, others)
+    return system_named(history, contests, text, others)
 
 
 def baselines(contests: Sequence[Contest], axis: str | None) -> list[str]:

@@ -17,8 +17,9 @@ from workbench.errors import DataError
 from workbench.history.model import Run
 from workbench.records import Cell, Scored, Table
 from workbench.views import stored, tables
+from workbench.views.contests import Contest
 from workbench.views.layout import labelled
-from workbench.views.systems import Contest
+from workbench.views.systems import RERANKED
 from workbench.views.text import one_line
 
 Order = Literal["wins", "losses", "test"]
@@ -74,7 +75,7 @@ def entrants(contest: Contest, baseline: str | None = None) -> list[Entrant]:
         if position >= MAX_SYSTEMS and system.name != baseline:
             continue
         reranking = system.reranked[0].run if system.reranked else None
-        for suffix, outputs in (("", system.outputs), (" reranked", system.reranked)):
+        for suffix, outputs in (("", system.outputs), (RERANKED, system.reranked)):
             scored = outputs and outputs[0].load()
             if scored and scored.statistics.get("bleu"):
                 found.append(Entrant(system.name + suffix, scored, reranking, bool(suffix)))

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from workbench import significance
 from workbench.significance import Estimate
 from workbench.views.ancestry import Ancestry
-from workbench.views.systems import Contest, Output, System, run_ids
+from workbench.views.contests import Contest
+from workbench.views.systems import Output, System, run_ids
 
 _REMEMBERED = 2000
 _estimates: dict[tuple[str, str], Estimate] = {}

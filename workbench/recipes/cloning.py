@@ -12,12 +12,12 @@ from workbench.history import experiments, overview, superseded
 from workbench.history.database import History
 from workbench.history.model import Experiment, Run
 from workbench.plugins import registry
+from workbench.recipes.as_typed import asked_for, words
 from workbench.recipes.expand import Node
 from workbench.recipes.experiment import Plan
 from workbench.recipes.parse import check_experiment_name, located
 from workbench.recipes.plan import Planned, Planner
 from workbench.settings import describe
-from workbench.views.command_lines import asked_for, words
 
 _NAME_LENGTH = 80
 _TEXT = "# A clone of run {} and of the runs made from it.\n"
