@@ -5,6 +5,7 @@ import pytest
 
 import staged
 from piloting import opened
+from workbench.history import runs
 
 RECIPE = """
 [steps.decode]
@@ -64,3 +65,19 @@ async def test_a_file_that_fits_several_test_sets_is_asked_about(workspace):
         await choose(person, "v", "test_set")
         first, second = person.monitor.scores.text.split("BLEU by test set: zh→ug")
         assert "theirs" not in first and "100.00" in second
+
+
+async def test_a_report_is_written_from_the_screen(workspace, paper):
+    paper.add("shout")
+    async with opened(workspace.path) as person:
+        await person.press("P")
+        await person.sees("Move to the experiment")
+        await person.go_to(3)
+        await person.press("P", "enter")
+        await person.sees("workbench report paper --output")
+    written = workspace.path / "paper-report"
+    assert (
+        f"{runs.get(paper.history, 'score/xlm').results['bleu']:.2f}"
+        in (written / "table2.tex").read_text()
+    )
+    assert (written / "figure4.pdf").read_bytes().startswith(b"%PDF")

@@ -1,9 +1,6 @@
 """`report`: an experiment's tables and figures, printed or written to a folder."""
 
-import os
 from dataclasses import asdict
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -16,7 +13,7 @@ from workbench.cli.printing import print_json, say
 from workbench.cli.sample_printing import drawn_samples, samples_data
 from workbench.cli.view_commands import Report as Settings
 from workbench.cli.view_printing import print_parts
-from workbench.exhibits import Figure, Missing, Sheet
+from workbench.exhibits import Sheet
 from workbench.history import experiments
 from workbench.history.database import History
 from workbench.recipes.cloning import origin_of
@@ -37,12 +34,7 @@ def print_report(settings: Settings, host: Host) -> None:
         second = settings.script == "latin"
         report = gather(history, settings.experiment, settings.baseline, second=second)
         data = _data(history, report, settings.baseline) if settings.json else {}
-    written = []
-    if settings.output is not None:
-        folder = Path(os.path.expanduser(settings.output))  # noqa: PTH111
-        files = documents.contents(report, _pictures(report))
-        documents.save(folder, files)
-        written = [str(folder / name) for name in files]
+    written = [] if settings.output is None else documents.write(report, settings.output)
     if settings.json:
         print_json(data | {"missing": list(map(asdict, report.missing)), "files": written})
     elif written:
@@ -51,28 +43,6 @@ def print_report(settings: Settings, host: Host) -> None:
         print(*map(one_line, written), sep="\n")
     else:
         print_parts(*(each for part in _parts(report, settings.script) for each in (part, Text())))
-
-
-def _pictures(report: Report) -> dict[str, bytes]:
-    """Those that cannot be drawn whole are noted in the report."""
-    found: dict[str, bytes] = {}
-    for numbered in report.numbered:
-        label, figure, chart = numbered
-        if not (isinstance(figure, Figure) and chart):
-            continue
-        if not find_spec("matplotlib"):
-            remedy = "It needs matplotlib; in the checkout, pip install '.[figures]'."
-            report.missing.append(Missing(label, remedy))
-            continue
-        from workbench.views import pictures
-
-        drawn, lacking = pictures.draw(figure, chart)
-        found |= {f"{numbered.stem}.{suffix}": data for suffix, data in drawn.items()}
-        if lacking:
-            what = f"a font for {''.join(sorted(lacking))} in {label}"
-            remedy = f"Install one, such as Noto's, and delete {pictures.FONT_LIST}."
-            report.missing.append(Missing(what, remedy))
-    return found
 
 
 def _parts(report: Report, script: str) -> list[RenderableType]:

@@ -36,6 +36,7 @@ class Monitor(Managing):
         Binding("c", "clone", "clone", tooltip="Start from a copy of the run's settings"),
         Binding("C", "clone_all", show=False, tooltip="Clone the run with those made from it"),
         Binding("W", "configure", show=False, tooltip="Choose GPUs, local workers, notification"),
+        Binding("P", "report", show=False, tooltip="Write the experiment's report to a folder"),
         Binding("p", "preview", "preview", tooltip="Preview the noise before training"),
         Binding("l", "lexicon", "lexicon", tooltip="Browse the lexicon"),
         Binding("i", "respond", "translate", tooltip="Type a sentence for the models to translate"),
@@ -186,6 +187,11 @@ class Monitor(Managing):
         from workbench.tui.configuring import configure
 
         configure(self)
+
+    def action_report(self) -> None:
+        from workbench.tui.reporting import offer_report
+
+        offer_report(self, self.runs.row.group if self.runs.row else "")
 
     def _launched(self, launched: "Launched | None") -> None:
         if launched:

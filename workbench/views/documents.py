@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 from workbench.errors import ConfigError
-from workbench.exhibits import Sheet
+from workbench.exhibits import Figure, Missing, Sheet
 from workbench.files import atomic_path, content_hash
 from workbench.views import sheets
 from workbench.views.appendices import RECIPE, again
@@ -96,16 +98,42 @@ def latex(report: Report, pictures: Mapping[str, bytes]) -> dict[str, str]:
     return files | {"report.tex": document}
 
 
-def contents(report: Report, pictures: Mapping[str, bytes]) -> dict[str, bytes]:
+def _pictures(report: Report) -> dict[str, bytes]:
+    """Those that cannot be drawn whole are noted in the report."""
+    found: dict[str, bytes] = {}
+    for numbered in report.numbered:
+        label, figure, chart = numbered
+        if not (isinstance(figure, Figure) and chart):
+            continue
+        if not find_spec("matplotlib"):
+            remedy = "It needs matplotlib; in the checkout, pip install '.[figures]'."
+            report.missing.append(Missing(label, remedy))
+            continue
+        from workbench.views import pictures
+
+        drawn, lacking = pictures.draw(figure, chart)
+        found |= {f"{numbered.stem}.{suffix}": data for suffix, data in drawn.items()}
+        if lacking:
+            what = f"a font for {''.join(sorted(lacking))} in {label}"
+            remedy = f"Install one, such as Noto's, and delete {pictures.FONT_LIST}."
+            report.missing.append(Missing(what, remedy))
+    return found
+
+
+def write(report: Report, output: str) -> list[str]:
+    """Write every file to the folder `output`, and return their paths."""
+    folder, pictures = Path(os.path.expanduser(output)), _pictures(report)  # noqa: PTH111
     texts = {"report.md": markdown(report, pictures), **latex(report, pictures)}
     texts[RECIPE] = report.experiment.recipe
-    return {name: text.encode() for name, text in texts.items()} | dict(pictures)
+    files = {name: text.encode() for name, text in texts.items()} | pictures
+    _save(folder, files)
+    return [str(folder / name) for name in files]
 
 
-def save(folder: Path, files: Mapping[str, bytes]) -> None:
+def _save(folder: Path, files: Mapping[str, bytes]) -> None:
     """Replace an earlier report, but no file that anyone else has written or edited."""
     if folder.is_file():
-        raise ConfigError(f"{folder} is a file; give --output a folder.")
+        raise ConfigError(f"{folder} is a file; name a folder for the report.")
     folder.mkdir(parents=True, exist_ok=True)
     record = folder / _WRITTEN
     try:
@@ -123,7 +151,7 @@ def save(folder: Path, files: Mapping[str, bytes]) -> None:
         if present[name] != hashes[name]:
             raise ConfigError(
                 f"{folder / name} is not as a report left it, and would be lost; "
-                "move it, or give --output another folder."
+                "move it, or write the report to another folder."
             )
         del hashes[name]  # a file of the user's with the same content stays theirs
     for name in ours - files.keys():
