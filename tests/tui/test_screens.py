@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from miniature import write_texts
 from piloting import opened
@@ -64,6 +65,7 @@ async def test_details_begin_with_the_cause(workspace):
         assert "end of the log" in text and "workbench walk --fault bug" in text
 
 
+@pytest.mark.long
 async def test_the_preview_follows_rates_and_typed_sentences(workspace):
     write_texts(workspace.path)
     files = [
