@@ -37,8 +37,8 @@ from workbench_mt.lexicon.store import read_lexicon
 from workbench_mt.neural.batches import Packer, Position
 from workbench_mt.neural.checkpoints import read
 from workbench_mt.neural.hardware import DTYPES, fastest_precision
-from workbench_mt.neural.mixing import usual_text
 from workbench_mt.neural.model import Shape
+from workbench_mt.neural.pretraining_data import usual_text
 
 OBJECTIVES = ("xlm", "mass", "translation")
 SIZES = ["small:4096", "small:16384", "base:4096", *["base:16384"] * ON_GPU]

@@ -10,15 +10,16 @@ from pathlib import Path
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a temporary path to write; it replaces `path` once it is safely on disk."""
+    """Yield a temporary path for a file or a folder; it replaces `path` once safely on disk."""
     partial = path.with_name(f".{os.getpid()}.partial.{path.name}")
     try:
         yield partial
-        with partial.open("rb") as written:
-            os.fsync(written.fileno())
+        for file in members(partial):
+            with file.open("rb") as written:
+                os.fsync(written.fileno())
         partial.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        remove_tree(partial)
 
 
 def remove_partials(folder: Path) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from workbench.stage import Plugin, Scorer
 from workbench_mt.corpus import stages as corpus
 from workbench_mt.evaluate import stages as evaluate
-from workbench_mt.evaluate.new_sets import EVALUATE
+from workbench_mt.evaluate.commands import EVALUATE
 from workbench_mt.fairseq_engine import commands as fairseq
 from workbench_mt.lexicon import stages as lexicon
 from workbench_mt.neural import stages as neural
@@ -27,7 +27,7 @@ PLUGIN = Plugin(
     },
     reports=("workbench_mt.paper.exhibits:exhibits",),
     scorer=Scorer(
-        read="workbench_mt.evaluate.elsewhere:read", score="workbench_mt.evaluate.elsewhere:score"
+        read="workbench_mt.evaluate.scorer:read", score="workbench_mt.evaluate.scorer:score"
     ),
     checks=(
         "workbench_mt.neural.hardware:examine",

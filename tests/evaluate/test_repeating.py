@@ -9,7 +9,7 @@ from workbench.history.database import History
 from workbench.recipes.additions import plan_addition, submit_addition
 from workbench.recipes.cloning import plan_clone
 from workbench.recipes.experiment import plan_recipe, submit_plan
-from workbench_mt.evaluate.new_sets import EVALUATE
+from workbench_mt.evaluate.commands import EVALUATE
 
 BACK = """
 [steps.back]

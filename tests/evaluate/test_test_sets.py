@@ -11,8 +11,8 @@ from miniature import write_texts
 from workbench import records
 from workbench.errors import WorkbenchError
 from workbench_mt.corpus.stages import PREPARE
-from workbench_mt.evaluate.new_sets import TEST_SET
 from workbench_mt.evaluate.pairing import read_test_set
+from workbench_mt.evaluate.stages import TEST_SET
 
 SRCSET = """<srcset setid="news" srclang="any">
 <doc sysid="ref" docid="a" origlang="de"><p>

@@ -11,7 +11,7 @@ from direct import Interrupted, Recorder, as_input
 from workbench.errors import ConfigError
 from workbench.stage import Stopped
 from workbench_mt.corpus.store import EOS, MASK, Corpus
-from workbench_mt.neural.mixing import read_entries, training_text
+from workbench_mt.neural.pretraining_data import read_entries, training_text
 from workbench_mt.neural.samples import preview
 from workbench_mt.neural.stages import PRETRAIN
 

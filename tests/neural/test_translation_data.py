@@ -13,7 +13,7 @@ from workbench_mt.corpus.store import EOS, Corpus
 from workbench_mt.evaluate.stages import SCORE
 from workbench_mt.neural.stages import FINETUNE, TRANSLATE
 from workbench_mt.neural.translation_data import TAG, training_data
-from workbench_mt.rerank.stages import REVERSE_SCORE
+from workbench_mt.rerank.stages import BACKSCORE
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def test_one_model_learns_both_directions(both_ways, tmp_path, direction):
 
 def test_a_model_of_both_directions_scores_its_own_lists_backwards(both_ways, tmp_path):
     lists = run_stage(TRANSLATE, tmp_path / "lists", model=both_ways, nbest=4)
-    scored = run_stage(REVERSE_SCORE, tmp_path / "scores", model=both_ways, nbest=(lists,))
+    scored = run_stage(BACKSCORE, tmp_path / "scores", model=both_ways, nbest=(lists,))
     scores = np.loadtxt(scored.path).reshape(-1, 4)
     assert (scores.argmax(1) == 0).mean() > 0.7
 

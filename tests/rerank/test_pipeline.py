@@ -18,7 +18,7 @@ from workbench_mt.neural.pair_scores import score_pairs
 from workbench_mt.neural.search import Search, search_text
 from workbench_mt.neural.stages import FINETUNE, TRANSLATE
 from workbench_mt.ngram.stages import LM, LM_SCORE
-from workbench_mt.rerank.stages import RERANK, REVERSE_SCORE
+from workbench_mt.rerank.stages import BACKSCORE, RERANK
 
 WORDS = {
     "مەن": "我们",
@@ -149,7 +149,7 @@ def test_a_reverse_model_prefers_the_translation_of_the_source(runs, tmp_path):
     lists.write_text("".join(entries), "utf-8")
     inputs = {"model": runs["back"], "nbest": [runs["test"], lists]}
     sources = [runs["files"]["test"][0], source]
-    reverse = run_stage(REVERSE_SCORE, tmp_path / "reverse", sources=sources, **inputs)
+    reverse = run_stage(BACKSCORE, tmp_path / "reverse", sources=sources, **inputs)
     given = {"reverse": reverse, "weights": ("decoder=0", "reverse=1"), "references": [reference]}
     words = tmp_path / "words"
     words.write_text("\n".join(right), "utf-8")
@@ -158,7 +158,7 @@ def test_a_reverse_model_prefers_the_translation_of_the_source(runs, tmp_path):
     assert results["bleu_before"] < 50 < 80 < results["bleu_after"]
 
     both = [runs["test"], runs["valid"]]
-    traced = run_stage(REVERSE_SCORE, tmp_path / "traced", model=runs["back"], nbest=both)
+    traced = run_stage(BACKSCORE, tmp_path / "traced", model=runs["back"], nbest=both)
     size = traced.run.results["hypotheses"][0]
     assert lines_of(traced.path)[:size] == lines_of(reverse.path)[:size]
     filtered = run_stage(LM, tmp_path / "filtered", corpus=runs["corpus"], order=3, only=both)
@@ -172,11 +172,11 @@ def test_a_reverse_model_prefers_the_translation_of_the_source(runs, tmp_path):
     with pytest.raises(ConfigError, match="did not score valid"):
         run_stage(RERANK, tmp_path, lm=[runs["lm"]], reverse=reverse, **tuning)
     with pytest.raises(ConfigError, match="give --sources"):
-        run_stage(REVERSE_SCORE, tmp_path, **inputs)
+        run_stage(BACKSCORE, tmp_path, **inputs)
     with pytest.raises(DataError, match="40 sentences but its source has 30"):
-        run_stage(REVERSE_SCORE, tmp_path, sources=sources[:1] * 2, **inputs)
+        run_stage(BACKSCORE, tmp_path, sources=sources[:1] * 2, **inputs)
     with pytest.raises(ConfigError, match="--direction zh-ug"):
-        run_stage(REVERSE_SCORE, tmp_path, model=runs["model"], nbest=both)
+        run_stage(BACKSCORE, tmp_path, model=runs["model"], nbest=both)
 
 
 def test_the_posters_recipe_reranks_one_pair_of_lists_with_each_size_of_model(runs, workspace):

@@ -149,7 +149,7 @@ def _word_order(
     """The words of training text, and then those that only held-out text has."""
     trained, held_out = (
         np.sum([counts[text.name] for part in names for text in parts[part]], axis=0)
-        for names in (("train", "mono"), store.HELD_OUT)
+        for names in (store.TRAINING, store.HELD_OUT)
     )
     groups = trained, np.where(trained > 0, 0, held_out)
     return np.concatenate([_by_frequency(group, alphabetical) for group in groups])

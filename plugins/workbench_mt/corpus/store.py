@@ -25,6 +25,7 @@ WORDS = "words.txt"
 SUBWORD_MODEL = "subwords.model"
 SPELLINGS = "spellings"
 PARTS = ("train", "valid", "test", "mono")
+TRAINING = ("train", "mono")
 HELD_OUT = ("valid", "test")
 
 
@@ -90,9 +91,21 @@ class Corpus:
         """The subword ids of each word."""
         return load_ragged(self.folder / SPELLINGS)
 
+    def numbers(self, direction: tuple[str, str]) -> tuple[int, int]:
+        """The places of a source and a target language, by which a network knows them."""
+        return self.languages.index(direction[0]), self.languages.index(direction[1])
+
     def text(self, part: str, language: str) -> Ragged:
         """The word ids of each sentence. `valid` and `test` have a row for every input line."""
         return load_ragged(self.folder / self._name(part, language, PARTS))
+
+    def word_counts(self, language: str) -> np.ndarray:
+        """How often each word occurs in a language's training and monolingual text."""
+        counts = np.zeros(self.spellings.rows, np.int64)
+        for part in TRAINING:
+            for chunk in self.text(part, language).chunks():
+                counts += np.bincount(chunk.values, minlength=len(counts))
+        return counts
 
     def subword_text(self, part: str, language: str) -> Ragged:
         """The subword ids of each sentence, without an end mark."""

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from workbench.errors import ConfigError, DataError
 from workbench.settings import Source, Upstream
+from workbench_mt.corpus.lines import check_parallel, count_lines
+from workbench_mt.directions import translated_direction
 from workbench_mt.evaluate.fairseq_log import Sentence, is_log, read_log
-from workbench_mt.neural.stages import corpus_of, direction_of
+from workbench_mt.lineage import corpus_of, model_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +41,6 @@ class Origin:
 
     def count_references(self) -> int | None:
         """The number of lines in each reference file, if any was given."""
-        from workbench_mt.corpus.lines import check_parallel
-
         paths = [reference.path for reference in self.references]
         if not paths:
             return None
@@ -51,8 +51,6 @@ class Origin:
 
     def count_sources(self) -> int | None:
         """The number of lines that the decoder is given, where a file of the user's shows it."""
-        from workbench_mt.corpus.lines import count_lines
-
         if self.input and self.input.path.is_file():
             return count_lines(self.input.path, self.input_encoding)
         return None
@@ -84,8 +82,7 @@ def trace(
         if references and not lists.run:  # the file has nothing to add, and may be gone by now
             return Origin(references=references, encoding=encoding, language=language)
         return trace(lists, references, language, encoding)
-    model = run.inputs["model"][0]
-    source, target = direction_of(run.settings, model)
+    source, target = translated_direction(translations)
     if language not in (None, target):
         raise ConfigError(f"{run.name} translates into {target}, not {language}; drop --language.")
     return Origin(
@@ -93,7 +90,7 @@ def trace(
         encoding=encoding,
         language=target,
         source_language=source,
-        corpus=corpus_of(model).folder,
+        corpus=corpus_of(model_of(translations)).folder,
         split=None if run.settings["split"] == "mono" else run.settings["split"],
         input=next(iter(run.inputs.get("input", ())), None),
         input_encoding=run.settings.get("encoding", "utf-8"),

@@ -18,9 +18,8 @@ from workbench.records import Scored
 from workbench_mt.corpus.lines import read_lines
 from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.evaluate.bleu import choose_tokenizer, require_same_length
-from workbench_mt.evaluate.new_sets import reference_files
 from workbench_mt.evaluate.origin import Origin
-from workbench_mt.evaluate.stages import MetricSettings
+from workbench_mt.evaluate.stages import MetricSettings, reference_files
 
 Counter = Callable[[Any, Sequence[str], list[list[str]]], list[list[int]]]
 """Gives a metric's statistics for each translation, from the translations and the references."""

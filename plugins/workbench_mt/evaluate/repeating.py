@@ -7,14 +7,15 @@ from workbench.errors import ConfigError
 from workbench.settings import Source, Upstream
 from workbench.stage import Addition, Request
 from workbench_mt.corpus.inputs import named_language
-from workbench_mt.evaluate.new_sets import EvaluateSettings, title_of
-from workbench_mt.neural.stages import (
-    corpus_of,
+from workbench_mt.directions import (
+    Direction,
     direction_of,
     learned_directions,
-    prepared_corpus,
-    upstream,
+    translated_direction,
 )
+from workbench_mt.evaluate.commands import EvaluateSettings
+from workbench_mt.evaluate.stages import title_of
+from workbench_mt.lineage import corpus_of, model_of, prepared_corpus, upstream
 
 _JUDGED = {"score": "hypotheses", "rerank": "nbest"}
 _FOLLOWED = _JUDGED | {"backscore": "nbest", "lm": "only"}
@@ -24,10 +25,6 @@ _TRAINED = ("pretrained", "model")
 
 def _digests(run: Upstream, setting: str | None) -> set[str]:
     return {given.digest for given in run.inputs.get(setting or "", ())}
-
-
-def _model_of(translations: Source) -> Source:
-    return upstream(translations).inputs["model"][0]
 
 
 def _needs_training(given: Source) -> bool:
@@ -56,11 +53,7 @@ def _tests(runs: Sequence[Source]) -> list[Source]:
     ]
 
 
-def _languages(translations: Source) -> tuple[str, str]:
-    return direction_of(upstream(translations).settings, _model_of(translations))
-
-
-def _direction(settings: EvaluateSettings, found: set[tuple[str, str]]) -> str:
+def _direction(settings: EvaluateSettings, found: set[Direction]) -> str:
     """That of the files, given those in which the models are tested."""
     if settings.direction:
         return settings.direction
@@ -85,7 +78,7 @@ class _Repetition:
         self.requests: list[Request] = []
         self.copies: dict[str, Request] = {}
 
-    def test_set(self, model: Source, languages: tuple[str, str]) -> Request:
+    def test_set(self, model: Source, languages: Direction) -> Request:
         corpus = prepared_corpus(corpus_of(model))
         is_reversed = "-".join(languages) != self.direction
         given = self.settings
@@ -131,7 +124,7 @@ class _Repetition:
 def plan(settings: EvaluateSettings, runs: Sequence[Source], named: Sequence[Source]) -> Addition:
     """A model that was never tested is left out, unless it is named or none was tested."""
     every_test = _tests(runs)
-    tested = {_model_of(run).folder for run in every_test}
+    tested = {model_of(run).folder for run in every_test}
     others = [run for run in runs if upstream(run).kind == "model" and run.folder not in tested]
     digests = {run.digest for run in named}
     wanted = [model for model in others if model.digest in digests or not every_test]
@@ -143,11 +136,17 @@ def plan(settings: EvaluateSettings, runs: Sequence[Source], named: Sequence[Sou
             "name a finetune run or its experiment, once that is done."
         )
 
-    directions = {*map(_languages, tests), *(direction_of({}, model) for model in untested)}
+    directions = {
+        *map(translated_direction, tests),
+        *(direction_of({}, model) for model in untested),
+    }
     made = _Repetition(settings, _direction(settings, directions))
     for run in tests:
         made.copy(
-            run, input=made.test_set(_model_of(run), _languages(run)), split=None, encoding=None
+            run,
+            input=made.test_set(model_of(run), translated_direction(run)),
+            split=None,
+            encoding=None,
         )
     judged: set[str] = set()
     for run in runs:
@@ -166,7 +165,7 @@ def plan(settings: EvaluateSettings, runs: Sequence[Source], named: Sequence[Sou
     notes = []
     if any(is_reversed for _, is_reversed in made.test_sets):
         notes.append(f"Tests that are not {made.direction} get the set turned round.")
-    unfinished = {m.folder for m in (*map(_model_of, every_test), *wanted) if not upstream(m).done}
+    unfinished = {m.folder for m in (*map(model_of, every_test), *wanted) if not upstream(m).done}
     if unfinished:
         notes.append(f"Unfinished models, left out until you evaluate again: {len(unfinished)}.")
     if spared := len(others) - len(wanted):

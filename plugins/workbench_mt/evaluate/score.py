@@ -13,9 +13,7 @@ from workbench_mt.evaluate.normalized import score_normalized
 from workbench_mt.evaluate.references import ask_sacrebleu, load_references
 from workbench_mt.evaluate.stages import ScoreSettings
 from workbench_mt.evaluate.statistics import sentence_statistics
-
-RAW_FILE, TOKENIZED_FILE = "translations.txt", "tokenized.txt"
-"""In the folder of every run that makes translations."""
+from workbench_mt.lineage import RAW_FILE, TOKENIZED_FILE
 
 
 def _count(metric: Any, hypotheses: Sequence[str], references: list[list[str]]) -> Any:

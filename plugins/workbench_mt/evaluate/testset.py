@@ -10,10 +10,10 @@ from workbench.stage import Context
 from workbench_mt.corpus.keys import CASELESS, Hasher
 from workbench_mt.corpus.lines import write_lines
 from workbench_mt.corpus.publishing import publish
-from workbench_mt.corpus.store import Corpus, Ragged
-from workbench_mt.evaluate.new_sets import REFERENCE_FILE, TestSetSettings
+from workbench_mt.corpus.store import TRAINING, Corpus, Ragged
+from workbench_mt.evaluate.stages import REFERENCE_FILE, TestSetSettings
 
-_PARTS = ("train", "mono", "valid")
+_PARTS = (*TRAINING, "valid")
 
 
 def _keys(sentences: Sequence[Sequence[str]]) -> np.ndarray:

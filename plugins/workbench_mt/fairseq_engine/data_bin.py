@@ -15,11 +15,7 @@ _TYPE_CODES = {"<u2": 8, "<i4": 4}
 
 def write_dictionaries(corpus: Corpus, folder: Path) -> None:
     """The joint vocabulary once for each language. fairseq itself adds the ids before `<mask>`."""
-    words = np.zeros(corpus.spellings.rows, np.int64)
-    for language in corpus.languages:
-        for part in ("train", "mono"):
-            for chunk in corpus.text(part, language).chunks():
-                words += np.bincount(chunk.values, minlength=len(words))
+    words = np.sum([corpus.word_counts(language) for language in corpus.languages], axis=0)
     weights = np.repeat(words, corpus.spellings.lengths)
     counts = np.bincount(corpus.spellings.values, weights, len(corpus.subwords))
     lines = [f"{piece} {count:.0f}" for piece, count in zip(corpus.subwords, counts, strict=True)]

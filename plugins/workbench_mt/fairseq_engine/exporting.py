@@ -1,18 +1,18 @@
 """The command `export`. It needs no fairseq."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 from workbench.errors import ConfigError
-from workbench.files import remove_tree
+from workbench.files import atomic_path
 from workbench.settings import Source
 from workbench.stage import Host
 from workbench_mt.corpus.store import SUBWORD_MODEL, Corpus
+from workbench_mt.directions import split_direction
 from workbench_mt.fairseq_engine import data_bin
 from workbench_mt.fairseq_engine.commands import ExportSettings
-from workbench_mt.neural.stages import corpus_of, split_direction, upstream
+from workbench_mt.lineage import corpus_of, upstream
 
 
 def write_corpus(given: Source, folder: Path) -> None:
@@ -37,7 +37,7 @@ def write_model(given: Source, folder: Path) -> None:
     save_checkpoint(
         folder / "model.pt",
         load_network(given.path),
-        (corpus.languages.index(source), corpus.languages.index(target)),
+        corpus.numbers((source, target)),
         source_lang=source,
         target_lang=target,
     )
@@ -62,13 +62,9 @@ def export(settings: ExportSettings, host: Host) -> int:
     folder = Path(settings.output or default).resolve()
     if folder.exists() and (folder.is_file() or any(folder.iterdir()) or folder == Path.cwd()):
         raise ConfigError(f"{folder} exists; name a new folder with --output.")
-    partial = folder.with_name(f".{os.getpid()}.partial.{folder.name}")
-    partial.mkdir(parents=True)
-    try:
+    with atomic_path(folder) as partial:
+        partial.mkdir(parents=True)
         write(given, partial)
-        partial.replace(folder)
-    finally:
-        remove_tree(partial)
     files = sorted(path.name for path in folder.iterdir())
     if settings.json:
         print(json.dumps({"folder": str(folder), "files": files}))

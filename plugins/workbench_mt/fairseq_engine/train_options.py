@@ -4,12 +4,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from workbench.stage import Context
+from workbench_mt.directions import split_direction
 from workbench_mt.fairseq_engine import USER_DIR
 from workbench_mt.neural.batches import Packer, Position
 from workbench_mt.neural.engine import Task
 from workbench_mt.neural.optimizer import warmup_steps
-from workbench_mt.neural.settings import FinetuneSettings, PretrainSettings, TrainingSettings
-from workbench_mt.neural.stages import settled, split_direction
+from workbench_mt.neural.settings import (
+    FinetuneSettings,
+    PretrainSettings,
+    TrainingSettings,
+    settled,
+)
 
 DATA, LEXICON, NOISE, START = "data", "lexicon", "noise.py", "start.pt"
 """The inputs, in the folder where fairseq runs."""

@@ -47,7 +47,7 @@ def run(settings: LexiconSettings, context: Context) -> Mapping[str, Any]:
     corpus = Corpus(settings.corpus.folder)
     words = list(corpus.words)
     steps: Steps = {}
-    running = np.stack([_count_running_words(corpus, name) for name in corpus.languages])
+    running = np.stack([corpus.word_counts(name) for name in corpus.languages])
     if settings.dictionary:
         path, languages = settings.dictionary.path, corpus.languages
         pairs, chances = match_dictionary(path, settings.encoding, languages, words, running)
@@ -172,15 +172,6 @@ def _apply_rule(settings: LexiconSettings, pairs: np.ndarray, counts: np.ndarray
         return rules.paper(pairs, counts, settings.min_count, settings.max_translations)
     assert settings.min_share is not None
     return rules.weighted(pairs, counts, settings.min_count, settings.min_share)
-
-
-def _count_running_words(corpus: Corpus, language: str) -> np.ndarray:
-    """How often each word occurs in the text that pre-training reads."""
-    counts = np.zeros(len(corpus.words), np.int64)
-    for part in ("train", "mono"):
-        for chunk in corpus.text(part, language).chunks():
-            counts += np.bincount(chunk.values, minlength=len(counts))
-    return counts
 
 
 def _entries_table(entries: Sequence[Entry], examples: np.ndarray, corpus: Corpus) -> Table:

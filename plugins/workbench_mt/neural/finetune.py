@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.stage import Context
 from workbench_mt.corpus.store import Corpus
+from workbench_mt.directions import split_direction
 from workbench_mt.evaluate.bleu import corpus_bleu
 from workbench_mt.neural.batches import Packer
 from workbench_mt.neural.decoding import Search
@@ -14,8 +15,7 @@ from workbench_mt.neural.engine import Task
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.samples import parallel_samples
 from workbench_mt.neural.search import search_text
-from workbench_mt.neural.settings import FinetuneSettings
-from workbench_mt.neural.stages import settled, split_direction
+from workbench_mt.neural.settings import FinetuneSettings, settled
 from workbench_mt.neural.train import perplexity, train
 from workbench_mt.neural.translation_data import pairs, training_data
 

@@ -20,8 +20,7 @@ from workbench_mt.neural.engine import Task, Update
 from workbench_mt.neural.hardware import fastest_precision
 from workbench_mt.neural.learner import Learner, Method
 from workbench_mt.neural.model import Network
-from workbench_mt.neural.settings import TrainingSettings
-from workbench_mt.neural.stages import settled
+from workbench_mt.neural.settings import TrainingSettings, settled
 from workbench_mt.neural.team import Plan, Team, led
 
 

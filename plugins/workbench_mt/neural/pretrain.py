@@ -7,11 +7,10 @@ from workbench.stage import Context
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.neural.batches import Packer
 from workbench_mt.neural.engine import Task
-from workbench_mt.neural.mixing import read_entries, training_text, validation_texts
 from workbench_mt.neural.model import Network
+from workbench_mt.neural.pretraining_data import read_entries, training_text, validation_texts
 from workbench_mt.neural.samples import noised_samples
-from workbench_mt.neural.settings import PretrainSettings
-from workbench_mt.neural.stages import settled
+from workbench_mt.neural.settings import PretrainSettings, settled
 from workbench_mt.neural.train import perplexity, train
 
 

@@ -12,7 +12,6 @@ from workbench.records import Cell, Sample, Samples, Tag, Token
 from workbench_mt.corpus.scripts import second_spelling
 from workbench_mt.corpus.store import MASK, Corpus, Ragged
 from workbench_mt.neural.datasets import NoisedText
-from workbench_mt.neural.mixing import as_set, read_entries, renoised, usual_text
 from workbench_mt.neural.noise import (
     KEPT,
     MASKED,
@@ -23,6 +22,7 @@ from workbench_mt.neural.noise import (
     index_lexicon,
     sentence_seeds,
 )
+from workbench_mt.neural.pretraining_data import chosen_noise, read_entries, renoised, usual_text
 from workbench_mt.neural.settings import PretrainSettings
 
 _SHOWN = 12
@@ -187,7 +187,7 @@ def preview(settings: PretrainSettings, seed: int, line: str | None) -> Samples:
         limit=corpus.max_length + 1,
         substitutes=index_lexicon(lexicon, words, corpus.encode_words),
     )
-    noise = as_set(noise, settings, corpus, words, lexicon)
+    noise = chosen_noise(noise, settings, corpus, words, lexicon)
     languages, first = np.array([language]), np.array([0])
     seeds = sentence_seeds(text.seed, languages, first, first)
     noised = noise(Ragged.from_rows([range(len(words))]), languages, seeds)

@@ -1,10 +1,12 @@
 """The settings of `pretrain`, `finetune` and `translate`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from workbench.settings import Source, setting, source
 from workbench_mt.fairseq_engine import installation
+
+Value = TypeVar("Value")
 
 MAX_BEAM = 1000
 RATE_SETTINGS = (
@@ -15,6 +17,12 @@ RATE_SETTINGS = (
     "substitute_sentences",
     "substitute_words",
 )
+
+
+def settled(value: Value | None) -> Value:
+    """A setting that `resolve` has filled in."""
+    assert value is not None
+    return value
 
 
 @dataclass(frozen=True, kw_only=True)

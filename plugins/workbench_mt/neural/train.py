@@ -19,8 +19,7 @@ from workbench_mt.neural.loss import batch_loss
 from workbench_mt.neural.model import Network, Shape
 from workbench_mt.neural.native import NativeEngine
 from workbench_mt.neural.presets import SHAPE_SETTINGS
-from workbench_mt.neural.settings import TrainingSettings
-from workbench_mt.neural.stages import settled
+from workbench_mt.neural.settings import TrainingSettings, settled
 
 _FEWEST_POSITIONS = 256
 _REHEARSAL_SIZE = 4

@@ -13,14 +13,15 @@ from workbench.records import Cell, Table
 from workbench.stage import Context
 from workbench_mt.corpus.lines import count_lines, read_lines
 from workbench_mt.corpus.store import Corpus, Ragged
+from workbench_mt.directions import direction_of
+from workbench_mt.lineage import RAW_FILE, TOKENIZED_FILE, corpus_of
 from workbench_mt.neural.checkpoints import load_network
 from workbench_mt.neural.decoding import Sampling, Search
 from workbench_mt.neural.hardware import computing, fastest_precision
 from workbench_mt.neural.search import Hypothesis, search_text
-from workbench_mt.neural.settings import TranslateSettings
-from workbench_mt.neural.stages import corpus_of, direction_of, settled
+from workbench_mt.neural.settings import TranslateSettings, settled
 
-TOKENIZED = "tokenized.txt"
+_NBEST_FILE = "nbest.txt"
 _BLOCK_LINES = 4096
 
 
@@ -43,11 +44,10 @@ def _nbest_entry(line: int, words: list[str], found: Hypothesis) -> str:
 
 
 def search_of(settings: TranslateSettings, corpus: Corpus, device: str) -> Search:
-    source, target = direction_of(vars(settings), settings.model)
     sampling = Sampling(seed=settings.seed, temperature=settings.temperature, top_k=settings.top_k)
     is_half = settings.precision == "half"
     return Search(
-        languages=(corpus.languages.index(source), corpus.languages.index(target)),
+        languages=corpus.numbers(direction_of(vars(settings), settings.model)),
         beam=settings.beam,
         length_penalty=settings.length_penalty,
         length_ratio=settings.length_ratio,
@@ -66,8 +66,8 @@ def run(settings: TranslateSettings, context: Context) -> dict[str, Any]:
     else:
         total = corpus.text(settled(settings.split), source).rows
         total = min(total, settings.max_lines or total)
-    names = ["translations.txt", TOKENIZED, *(["nbest.txt"] if settings.nbest else [])]
-    context.main_file("nbest.txt" if settings.nbest else "translations.txt")
+    names = [RAW_FILE, TOKENIZED_FILE, *([_NBEST_FILE] if settings.nbest else [])]
+    context.main_file(_NBEST_FILE if settings.nbest else RAW_FILE)
 
     cut: list[list[Cell]] = []
     with computing(context, "use a smaller beam") as device, ExitStack() as stack:

@@ -8,17 +8,15 @@ import numpy as np
 from workbench.settings import Source
 from workbench_mt.corpus.lines import read_lines
 from workbench_mt.corpus.store import BOS, Corpus, Ragged
+from workbench_mt.directions import (
+    Direction,
+    learned_directions,
+    translated_direction,
+)
+from workbench_mt.lineage import TOKENIZED_FILE, corpus_of, model_of, upstream
 from workbench_mt.neural.batches import Dataset
 from workbench_mt.neural.datasets import Blend, ParallelText
-from workbench_mt.neural.settings import FinetuneSettings
-from workbench_mt.neural.stages import (
-    corpus_of,
-    direction_of,
-    learned_directions,
-    settled,
-    upstream,
-)
-from workbench_mt.neural.translate import TOKENIZED
+from workbench_mt.neural.settings import FinetuneSettings, settled
 
 TAG = BOS
 """Opens each source that a model wrote (Caswell et al., 2019). No other text has this symbol."""
@@ -26,38 +24,33 @@ _BLOCK_LINES = 1 << 14
 _SEEDS = 2**32
 
 
-def pairs(corpus: Corpus, part: str, direction: tuple[str, str], seed: int = 0) -> ParallelText:
+def pairs(corpus: Corpus, part: str, direction: Direction, seed: int = 0) -> ParallelText:
     source, target = (corpus.subword_text(part, language) for language in direction)
     return _parallel(corpus, source, target, direction, seed)
 
 
 def _parallel(
-    corpus: Corpus, source: Ragged, target: Ragged, direction: tuple[str, str], seed: int
+    corpus: Corpus, source: Ragged, target: Ragged, direction: Direction, seed: int
 ) -> ParallelText:
-    first, second = map(corpus.languages.index, direction)
-    return ParallelText(source, target, (first, second), corpus.max_length + 1, seed)
+    return ParallelText(source, target, corpus.numbers(direction), corpus.max_length + 1, seed)
 
 
 def _back_translated(given: Source, language: str) -> Iterator[tuple[Ragged, Ragged]]:
     """Blocks of a run's tagged translations, each with the monolingual lines that they are of."""
-    run = upstream(given)
-    corpus = Corpus(corpus_of(run.inputs["model"][0]).folder)
-    lines = read_lines(given.folder / TOKENIZED, "utf-8")
-    for words in corpus.text("mono", language).spread(run.settings["max_lines"], _BLOCK_LINES):
+    corpus, most = Corpus(corpus_of(model_of(given)).folder), upstream(given).settings["max_lines"]
+    lines = read_lines(given.folder / TOKENIZED_FILE)
+    for words in corpus.text("mono", language).spread(most, _BLOCK_LINES):
         made = corpus.encode_sentences([line.split() for line in islice(lines, words.rows)])
         tagged = np.insert(made.values, made.offsets[:-1], TAG)
         yield Ragged.from_lengths(tagged, made.lengths + 1), corpus.spelled(words)
 
 
 def _one_way(
-    settings: FinetuneSettings, corpus: Corpus, direction: tuple[str, str], seeds: Iterator[int]
+    settings: FinetuneSettings, corpus: Corpus, direction: Direction, seeds: Iterator[int]
 ) -> Dataset:
     real = pairs(corpus, "train", direction, next(seeds))
     runs = [
-        given
-        for given in settings.back_translations
-        if direction_of(upstream(given).settings, upstream(given).inputs["model"][0])[::-1]
-        == direction
+        run for run in settings.back_translations if translated_direction(run)[::-1] == direction
     ]
     blocks = [block for given in runs for block in _back_translated(given, direction[1])]
     made = sum(source.rows for source, _ in blocks)

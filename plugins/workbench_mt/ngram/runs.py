@@ -9,6 +9,7 @@ from typing import Any
 from workbench.errors import DataError
 from workbench.stage import Context
 from workbench_mt.corpus.lines import read_lines, read_untidy, write_lines
+from workbench_mt.lineage import name_of
 from workbench_mt.ngram import sources
 from workbench_mt.ngram.backoff import LanguageModel
 from workbench_mt.ngram.build import build_model, excluding
@@ -86,7 +87,7 @@ def _hypotheses(
 
 def score(settings: LmScoreSettings, context: Context) -> dict[str, Any]:
     lm, given = settings.lm.run, settings.input.path
-    model = LanguageModel(settings.lm.path, lm.name if lm else None, context.threads)
+    model = LanguageModel(settings.lm.path, name_of(settings.lm), context.threads)
     if settings.raw and lm:
         from workbench_mt.corpus.store import Corpus
 

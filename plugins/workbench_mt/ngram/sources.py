@@ -100,11 +100,11 @@ def corpus_input(folder: Path, language: str) -> Input:
 def _corpus_texts(folder: Path, language: str) -> Iterator[str]:
     import numpy as np
 
-    from workbench_mt.corpus.store import Corpus
+    from workbench_mt.corpus.store import TRAINING, Corpus
 
     corpus = Corpus(folder)
     spellings = np.array(corpus.words, dtype=object)
-    for part in ("train", "mono"):
+    for part in TRAINING:
         text = corpus.text(part, language)
         for first in range(0, text.rows, _CORPUS_LINES):
             offsets = text.offsets[first : first + _CORPUS_LINES + 1]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from workbench.exhibits import Entry
-from workbench_mt.neural.stages import upstream
+from workbench_mt.lineage import upstream
 
 ABSENT = "–"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from workbench.exhibits import Entry, Exhibit, Figure, Missing, Panel, Sheet
 from workbench.settings import Source
-from workbench_mt.neural.stages import corpus_of, prepared_corpus, upstream
+from workbench_mt.lineage import corpus_of, prepared_corpus, upstream
 from workbench_mt.paper.entries import ABSENT, count, distinct_names, of_kind
 from workbench_mt.paper.probes import probe_tables
 

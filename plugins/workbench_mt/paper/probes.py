@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.exhibits import Entry, Exhibit, Missing, Sheet
 from workbench.settings import Source
-from workbench_mt.neural.stages import corpus_of, upstream
+from workbench_mt.lineage import corpus_of, upstream
 from workbench_mt.paper.entries import ABSENT, count, distinct_names, of_kind
 
 _TABLES = {

@@ -13,9 +13,9 @@ import torch
 from gensim.models import FastText
 
 from workbench.stage import Context
-from workbench_mt.corpus.store import Corpus, Ragged
+from workbench_mt.corpus.store import TRAINING, Corpus, Ragged
 from workbench_mt.neural import checkpoints
-from workbench_mt.neural.stages import settled
+from workbench_mt.neural.settings import settled
 from workbench_mt.probe.stages import FastTextSettings
 
 _BUCKETS_AN_ENTRY = 16
@@ -44,7 +44,7 @@ class _Sentences:
 def run(settings: FastTextSettings, context: Context) -> dict[str, Any]:
     corpus = Corpus(settings.corpus.folder)
     entries = corpus.subwords
-    parts = [(part, language) for part in ("train", "mono") for language in corpus.languages]
+    parts = [(part, language) for part in TRAINING for language in corpus.languages]
     text = Ragged.join([corpus.subword_text(*part) for part in parts])
     counts = np.bincount(text.values)
     model = FastText(

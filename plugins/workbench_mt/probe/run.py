@@ -14,9 +14,9 @@ from workbench.stage import Context
 from workbench_mt.corpus.publishing import publish
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.lexicon.store import WITHHELD
+from workbench_mt.lineage import corpus_of, upstream
 from workbench_mt.neural import checkpoints
 from workbench_mt.neural.hardware import computing, has_bf16
-from workbench_mt.neural.stages import corpus_of, upstream
 from workbench_mt.probe.model import Measures, WordTranslator, fit
 from workbench_mt.probe.pairs import Pair, read_pairs, single_entries, split
 from workbench_mt.probe.stages import ProbeSettings

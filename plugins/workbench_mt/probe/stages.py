@@ -7,8 +7,8 @@ from typing import Literal
 from workbench.errors import ConfigError
 from workbench.settings import Source, setting, source
 from workbench.stage import Stage
+from workbench_mt.lineage import corpus_of, upstream
 from workbench_mt.neural.presets import DEFAULT_PRESET, preset_values
-from workbench_mt.neural.stages import corpus_of, upstream
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from workbench.errors import DataError
 from workbench.settings import Source
 from workbench_mt.evaluate.escapes import like_references, unescape
 from workbench_mt.evaluate.origin import Origin
+from workbench_mt.lineage import name_of
 from workbench_mt.ngram.backoff import LanguageModel, Scores
 from workbench_mt.ngram.keys import Ints
 from workbench_mt.rerank.entries import Floats
@@ -47,7 +48,7 @@ class Candidates:
 
     @property
     def name(self) -> str:
-        return self.source.run.name if self.source.run else str(self.source.path)
+        return name_of(self.source)
 
     @cached_property
     def words(self) -> list[str]:
@@ -95,7 +96,7 @@ class Candidates:
         return Features(columns | {OWN + name: lists.feature(name) for name in own}, hit_rates)
 
     def _score(self, lm: Source, threads: int) -> Scores:
-        model = LanguageModel(lm.path, lm.run.name if lm.run else None, threads)
+        model = LanguageModel(lm.path, name_of(lm), threads)
         scores = model.score(in_form_of(model, self.lists))
         unknown, words = scores.unknown.sum(), scores.words.sum()
         corpora = lm.run.inputs.get("corpus", ()) if lm.run else ()

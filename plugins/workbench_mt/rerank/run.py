@@ -14,8 +14,8 @@ from workbench_mt.corpus.normalize import base_language
 from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.evaluate.escapes import unescape
 from workbench_mt.evaluate.references import ReferenceSet, load_references
-from workbench_mt.evaluate.score import RAW_FILE, TOKENIZED_FILE
 from workbench_mt.evaluate.statistics import Ints
+from workbench_mt.lineage import RAW_FILE, TOKENIZED_FILE
 from workbench_mt.rerank.features import OWN, Candidates
 from workbench_mt.rerank.judging import REPORTED, Judge, judge_lists
 from workbench_mt.rerank.mert import Floats, choose

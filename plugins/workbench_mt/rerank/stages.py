@@ -9,15 +9,10 @@ from itertools import zip_longest
 from workbench.errors import ConfigError
 from workbench.settings import Source, setting, source
 from workbench.stage import Stage
+from workbench_mt.directions import learned_directions, require_direction, split_direction
 from workbench_mt.evaluate.origin import Origin, trace
 from workbench_mt.evaluate.stages import MetricSettings
-from workbench_mt.neural.stages import (
-    corpus_of,
-    learned_directions,
-    require_direction,
-    split_direction,
-    upstream,
-)
+from workbench_mt.lineage import corpus_of, name_of, upstream
 from workbench_mt.ngram.stages import require_lists
 
 
@@ -68,7 +63,7 @@ class RerankSettings(MetricSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReverseSettings:
+class BackscoreSettings:
     model: Source = source(
         help="A model that translates from the lists' language back into the source's.",
         runs=("model",),
@@ -182,15 +177,14 @@ def place_in(reverse: Source, lists: Source) -> int:
     """Which of the lists that a `backscore` run scored these are."""
     scored = [given.digest for given in upstream(reverse).inputs["nbest"]]
     if lists.digest not in scored:
-        name = lists.run.name if lists.run else lists.path
         raise ConfigError(
-            f"{upstream(reverse).name} did not score {name}; "
+            f"{upstream(reverse).name} did not score {name_of(lists)}; "
             "give backscore both the test and the development lists."
         )
     return scored.index(lists.digest)
 
 
-def check_reverse(settings: ReverseSettings) -> None:
+def check_backscore(settings: BackscoreSettings) -> None:
     if len(settings.sources) not in (0, len(settings.nbest)):
         raise ConfigError("--sources must pair off with --nbest; give one file for each.")
     model = upstream(settings.model)
@@ -221,13 +215,13 @@ RERANK = Stage(
     resolve=resolve_rerank,
     check=check_rerank,
 )
-REVERSE_SCORE = Stage(
+BACKSCORE = Stage(
     name="backscore",
     help="Score n-best lists by how well a model translates them back, as a feature for rerank.",
-    settings=ReverseSettings,
+    settings=BackscoreSettings,
     makes="backscores",
-    run="workbench_mt.rerank.reverse:run",
-    check=check_reverse,
+    run="workbench_mt.rerank.backscore:run",
+    check=check_backscore,
     uses_gpu=True,
 )
-STAGES: tuple[Stage, ...] = (RERANK, REVERSE_SCORE)
+STAGES: tuple[Stage, ...] = (RERANK, BACKSCORE)

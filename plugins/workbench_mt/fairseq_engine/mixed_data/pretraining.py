@@ -12,7 +12,7 @@ from omegaconf import II
 from workbench.errors import ConfigError, suggest
 from workbench.settings import Source, convert, describe
 from workbench_mt.corpus.store import MANIFEST, MASK, Corpus
-from workbench_mt.neural.mixing import read_entries, training_text, validation_texts
+from workbench_mt.neural.pretraining_data import read_entries, training_text, validation_texts
 from workbench_mt.neural.settings import PretrainSettings
 from workbench_mt.neural.stages import resolve_pretrain
 

@@ -8,11 +8,12 @@ from workbench.records import Token
 from workbench_mt.corpus.scripts import in_latin
 from workbench_mt.corpus.sides import look_swapped
 from workbench_mt.corpus.store import Corpus
+from workbench_mt.directions import learned_directions
+from workbench_mt.lineage import corpus_of, upstream
 from workbench_mt.neural.checkpoints import load_network
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.search import search_text
 from workbench_mt.neural.settings import TranslateSettings
-from workbench_mt.neural.stages import corpus_of, learned_directions, upstream
 from workbench_mt.neural.translate import search_of
 
 _LOADED = 8

@@ -7,14 +7,13 @@ import numpy as np
 
 from workbench.errors import DataError
 from workbench.settings import describe
-from workbench_mt.corpus.store import Corpus, Ragged
+from workbench_mt.corpus.store import TRAINING, Corpus, Ragged
 from workbench_mt.neural.datasets import Monolingual, NoisedText
 from workbench_mt.neural.noise import Entries, Noise, Rates, index_lexicon
 from workbench_mt.neural.own_noise import OwnNoise
 from workbench_mt.neural.presets import MASK_RATES
 from workbench_mt.neural.scheme import Scheme
-from workbench_mt.neural.settings import RATE_SETTINGS, PretrainSettings
-from workbench_mt.neural.stages import settled
+from workbench_mt.neural.settings import RATE_SETTINGS, PretrainSettings, settled
 
 _VALIDATION_SEED = 0
 _ROOM_TO_GROW = 1.5
@@ -57,7 +56,7 @@ def _scheme(settings: PretrainSettings) -> Scheme:
     return scheme
 
 
-def as_set(
+def chosen_noise(
     noise: Noise,
     settings: PretrainSettings,
     corpus: Corpus,
@@ -77,7 +76,7 @@ def renoised(
     text: NoisedText, settings: PretrainSettings, corpus: Corpus, lexicon: list[Entries]
 ) -> NoisedText:
     """`usual_text` under the settings' noise, which is first tried out if it is a user's."""
-    noise = as_set(text.noise, settings, corpus, corpus.words, lexicon)
+    noise = chosen_noise(text.noise, settings, corpus, corpus.words, lexicon)
     if isinstance(noise, OwnNoise):
         predicts = False
         for language, sentences, _ in text.texts:
@@ -99,11 +98,7 @@ def usual_text(corpus: Corpus, lexicon: list[Entries]) -> NoisedText:
     """Each language's parallel side, then its monolingual text, under XLM's noise."""
     texts, longest = [], 0
     for number, language in enumerate(corpus.languages):
-        parts = corpus.text("train", language), corpus.text("mono", language)
-        text = Ragged.from_lengths(
-            np.concatenate([part.values for part in parts]),
-            np.concatenate([part.lengths for part in parts]),
-        )
+        text = Ragged.join([corpus.text(part, language) for part in TRAINING])
         lengths = text.sum_rows(corpus.spellings.lengths)
         texts.append(Monolingual(number, text, float(lengths.mean()) + 1))
         longest = max(longest, int(lengths.max()))
