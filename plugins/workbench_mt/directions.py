@@ -39,6 +39,12 @@ def translated_direction(translations: Source) -> Direction:
     return direction_of(upstream(translations).settings, model_of(translations))
 
 
+def direction_of_set(settings: Mapping[str, Any], corpus: Source) -> Direction:
+    """That in which a `testset` run with these settings is to be translated."""
+    first, second = split_direction(settings["direction"], corpus)
+    return (second, first) if settings["reverse"] else (first, second)
+
+
 def require_direction(model: Source, direction: Direction) -> None:
     run = upstream(model)
     if direction not in learned_directions(run.settings, corpus_of(model)):

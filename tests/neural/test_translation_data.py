@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from direct import Recorder, as_input, run_stage
+from small_corpus import prepare_pairs
 from workbench.errors import ConfigError
 from workbench.stage import Stopped
-from workbench_mt.corpus.stages import PREPARE
+from workbench_mt.corpus.stages import PREPARE, SUBSET
 from workbench_mt.corpus.store import EOS, Corpus
-from workbench_mt.evaluate.stages import SCORE
+from workbench_mt.evaluate.stages import SCORE, TEST_SET
 from workbench_mt.neural.stages import FINETUNE, TRANSLATE
 from workbench_mt.neural.translation_data import TAG, training_data
 from workbench_mt.rerank.stages import BACKSCORE
@@ -56,6 +57,53 @@ def test_a_model_of_both_directions_scores_its_own_lists_backwards(both_ways, tm
     scored = run_stage(BACKSCORE, tmp_path / "scores", model=both_ways, nbest=(lists,))
     scores = np.loadtxt(scored.path).reshape(-1, 4)
     assert (scores.argmax(1) == 0).mean() > 0.7
+
+
+def test_a_subsets_model_scores_the_words_of_the_whole_corpus_as_they_are(toy, both_ways, tmp_path):
+    part = run_stage(SUBSET, tmp_path / "part", corpus=toy, parallel=0.5)
+    of_part = replace(both_ways, run=replace(both_ways.run, inputs={"corpus": (part,)}))
+    lists = run_stage(TRANSLATE, tmp_path / "lists", model=both_ways, nbest=1)
+    lists.path.write_text("".join(f"{n} ||| dek 's ||| ||| 0\n" for n in range(30)))
+    first, second = (
+        run_stage(BACKSCORE, tmp_path / name, model=model, nbest=(lists,)).path.read_text()
+        for name, model in (("whole", both_ways), ("subset", of_part))
+    )
+    assert first == second, "tokenising them again would split 's in two"
+
+
+def test_a_test_set_brings_its_direction_and_encoding(toy, toy_model, both_ways, tmp_path):
+    ug, en = toy.run.inputs["test"]
+    given = {"corpus": toy, "source": ug, "references": (en,), "direction": "ug-en", "title": "new"}
+    turned = run_stage(TEST_SET, tmp_path / "set", reverse=True, **given)
+    made = run_stage(TRANSLATE, tmp_path / "out", model=both_ways, input=turned, encoding="utf-16")
+    assert run_stage(SCORE, tmp_path / "score", hypotheses=made).run.results["bleu"] > 70
+    with pytest.raises(ConfigError, match="ug-en only"):
+        settings_of(TRANSLATE, model=toy_model, input=turned)
+    with pytest.raises(ConfigError, match="is for en-ug"):
+        settings_of(TRANSLATE, model=both_ways, input=turned, direction="ug-en")
+
+
+def test_nothing_is_taken_from_a_corpus_that_trains_on_our_test_text(small, tmp_path):
+    pairs = [("a b " * n, "c d " * n) for n in range(1, 9)]
+    theirs, ours = (
+        prepare_pairs(tmp_path / str(n), pairs, test=[pairs[n]], merges=0) for n in (2, 3)
+    )
+    assert theirs.run.results["vocabulary_hash"] == ours.run.results["vocabulary_hash"]
+    model = run_stage(FINETUNE, tmp_path / "a", corpus=theirs, direction="en-de", steps=1, **small)
+    back = run_stage(TRANSLATE, tmp_path / "back", model=model, split="mono")
+    for given in ({"init": model}, {"back_translations": (back,)}):
+        with pytest.raises(ConfigError, match="has 1 of the validation and test"):
+            settings_of(FINETUNE, corpus=ours, direction="de-en", **given)
+
+
+def test_back_translations_of_a_subset_meet_the_subsets_lines(toy, both_ways, tmp_path):
+    part = run_stage(SUBSET, tmp_path / "part", corpus=toy, mono=0.25)
+    model = replace(both_ways, run=replace(both_ways.run, inputs={"corpus": (part,)}))
+    back = run_stage(TRANSLATE, tmp_path / "back", model=model, direction="en-ug", split="mono")
+    settings = settings_of(FINETUNE, corpus=toy, direction="ug-en", back_translations=(back,))
+    made = training_data(settings, Corpus(toy.folder)).parts[1]
+    assert made.size == back.run.results["lines"] == part.run.results["mono_sentences"]["en"]
+    assert np.array_equal(made.target.values, Corpus(part.folder).subword_text("mono", "en").values)
 
 
 def test_back_translations_are_tagged_and_meet_their_own_lines(toy, back):

@@ -49,6 +49,7 @@ def study(workspace):
             for step, own in (("finetune", seed), ("again", 1)):
                 given = {"inputs": {"corpus": corpus, "init": model}}
                 given["settings"] = {"direction": "ug-zh", "seed": own}
+                given["settings"]["reverse_share"] = 0.5 if step == "again" else None
                 model = made.step("finetune", label, place, step, **given)
                 probe(made, model, lexicon, label, place, 10 * seed + own, step=f"{step}-probe")
             made.score(made.step("score", label, place, inputs={"hypotheses": model}), lines)
@@ -81,7 +82,7 @@ def test_the_papers_tables_have_the_experiments_figures(workspace, study):
     ]
     assert [row[:4] for row in found["Table 5"]["rows"][:2]] == [
         ["xlm finetune", "ug→zh", "2", "16.50 ± 7.78"],
-        ["xlm again", "ug→zh", "2", "16.00 ± 7.07"],
+        ["xlm again", "ug↔zh", "2", "16.00 ± 7.07"],
     ]
     assert "which vary finetune." in found["Table 5"]["notes"][-1]
     assert shlex.split(report["command"])[2:] == [

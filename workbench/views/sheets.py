@@ -31,6 +31,7 @@ _LATEX = str.maketrans(
         "Δ": r"$\Delta$",
         "±": r"$\pm$",
         "→": r"$\to$",
+        "↔": r"$\leftrightarrow$",
     }
 )
 

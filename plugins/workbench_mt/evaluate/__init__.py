@@ -1,1 +1,1 @@
-"""BLEU and chrF, with statistics by sentence."""
+"""Test sets; BLEU and chrF, with statistics by sentence."""

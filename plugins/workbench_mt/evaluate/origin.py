@@ -9,7 +9,7 @@ from workbench.settings import Source, Upstream
 from workbench_mt.corpus.lines import check_parallel, count_lines
 from workbench_mt.directions import translated_direction
 from workbench_mt.evaluate.fairseq_log import Sentence, is_log, read_log
-from workbench_mt.lineage import corpus_of, model_of
+from workbench_mt.lineage import corpus_of, model_of, prepared_corpus
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +22,7 @@ class Origin:
     language: str | None
     source_language: str | None = None
     corpus: Path | None = None
+    """The folder of a `prepare` run, even if the model was trained on a subset."""
     split: str | None = None
     input: Source | None = None
     input_encoding: str = "utf-8"
@@ -90,7 +91,7 @@ def trace(
         encoding=encoding,
         language=target,
         source_language=source,
-        corpus=corpus_of(model_of(translations)).folder,
+        corpus=prepared_corpus(corpus_of(model_of(translations))).folder,
         split=None if run.settings["split"] == "mono" else run.settings["split"],
         input=next(iter(run.inputs.get("input", ())), None),
         input_encoding=run.settings.get("encoding", "utf-8"),

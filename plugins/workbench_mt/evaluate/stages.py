@@ -80,12 +80,6 @@ class TestSetSettings(TestSetFiles):
         None, help="Its name in tables. By default the start of the source's.", metavar="NAME"
     )
 
-    @property
-    def languages(self) -> tuple[str, str]:
-        """From which and into which it is to be translated."""
-        first, second = split_direction(self.direction, self.corpus)
-        return (second, first) if self.reverse else (first, second)
-
     def read(self) -> "Paired":
         from workbench_mt.evaluate.pairing import read_test_set
 

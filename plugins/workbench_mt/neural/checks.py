@@ -20,19 +20,24 @@ from workbench_mt.neural.settings import (
 
 
 def _check_corpus(role: str, given: Source, corpus: Source) -> None:
-    """Refuse a run made from another corpus, unless the two are known to share a vocabulary."""
-    theirs = corpus_of(given)
-    if prepared_corpus(theirs).digest == prepared_corpus(corpus).digest:
+    """Refuse a run made from another corpus, unless that has our vocabulary and leaks nothing."""
+    both = prepared_corpus(corpus_of(given)), prepared_corpus(corpus)
+    if both[0].digest == both[1].digest:
         return
-    runs = upstream(theirs), upstream(corpus)
-    if all(run.done for run in runs):
-        vocabularies = {(r.results["vocabulary_hash"], *r.settings["languages"]) for r in runs}
-        if len(vocabularies) == 1:
-            return
-    raise ConfigError(
-        f"{role} '{upstream(given).name}' was made from the corpus '{runs[0].name}', which does "
-        f"not share a vocabulary with '{runs[1].name}'; use one corpus for both."
-    )
+    theirs, ours = runs = [upstream(each) for each in both]
+    start = f"{role} '{upstream(given).name}' was made from the corpus '{theirs.name}', which"
+    vocabularies = {(r.results.get("vocabulary_hash"), *r.settings["languages"]) for r in runs}
+    if not (theirs.done and ours.done) or len(vocabularies) > 1:
+        raise ConfigError(
+            f"{start} does not share a vocabulary with '{ours.name}'; use one corpus for both."
+        )
+    from workbench_mt.corpus.overlap import count_leaked
+
+    if leaked := count_leaked(ours.folder, theirs.folder):
+        raise ConfigError(
+            f"{start} has {leaked:,} of the validation and test sentences of '{ours.name}' in its "
+            "training text; use one corpus for both."
+        )
 
 
 def _check_step(role: str, given: Source) -> None:

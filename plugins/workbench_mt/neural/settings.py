@@ -230,7 +230,7 @@ class TranslateSettings:
     )
     direction: str | None = setting(
         None,
-        help="for a model trained both ways (default: its own direction)",
+        help="for a model trained both ways (default: that of a testset run, or the model's own)",
         metavar="SRC-TGT",
     )
     encoding: str = setting("utf-8", help="encoding of the input file")

@@ -4,9 +4,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 from workbench.errors import ConfigError
+from workbench.settings import Source
 from workbench.stage import Stage
+from workbench_mt.directions import direction_of_set
 from workbench_mt.fairseq_engine import installation
-from workbench_mt.lineage import upstream
+from workbench_mt.lineage import corpus_of, upstream
 from workbench_mt.neural.checks import check_finetune, check_pretrain, check_translate
 from workbench_mt.neural.presets import DEFAULT_PRESET, MASK_RATES, SHAPE_SETTINGS, preset_values
 from workbench_mt.neural.settings import (
@@ -60,12 +62,25 @@ def resolve_finetune(settings: FinetuneSettings) -> FinetuneSettings:
     return _apply_preset(settings, "finetune")
 
 
+def _follow_test_set(settings: TranslateSettings, test_set: Source) -> TranslateSettings:
+    run = upstream(test_set)
+    direction = "-".join(direction_of_set(run.settings, corpus_of(test_set)))
+    if settings.direction not in (None, direction):
+        raise ConfigError(
+            f"the test set '{run.name}' is for {direction}, not {settings.direction}; "
+            "leave out direction, or turn the set round with testset --reverse."
+        )
+    return replace(settings, direction=direction, encoding="utf-8")
+
+
 def resolve_translate(settings: TranslateSettings) -> TranslateSettings:
     if settings.input and settings.split:
         raise ConfigError("input and split both say what to translate; give only one of them.")
     split = None if settings.input else settings.split or "test"
     if settings.max_lines and split != "mono":
         raise ConfigError("max_lines is for monolingual text; set split to mono, or leave it out.")
+    if settings.input and settings.input.run:
+        settings = _follow_test_set(settings, settings.input)
     if settings.direction == upstream(settings.model).settings["direction"]:
         settings = replace(settings, direction=None)
     if settings.sample:

@@ -101,6 +101,10 @@ def _figure(measure: str, values: Sequence[float]) -> str:
     return f"{mean:{form}}" + (f" ± {statistics.stdev(scaled):{form}}" if scaled[1:] else "")
 
 
+def _arrow(settings: Mapping[str, Any]) -> str:
+    return str(settings["direction"]).replace("-", "↔" if settings.get("reverse_share") else "→", 1)
+
+
 def _measures(
     number: int, caption: str, probes: Sequence[Entry], by_digest: dict[str, Entry]
 ) -> Sheet:
@@ -109,9 +113,7 @@ def _measures(
     columns = {"model" if number == 5 else "embedding": list(rows)}
     if number == 5:
         models = (upstream(_input(seeds[0], "embeddings")) for seeds in rows.values())
-        columns["direction"] = [
-            model.settings["direction"].replace("-", "→", 1) for model in models
-        ]
+        columns["direction"] = [_arrow(model.settings) for model in models]
     labels = len(columns)
     notes = ["P@k: percentage of pairs whose translation is among the first k."]
     if "withheld" in parts:

@@ -9,7 +9,7 @@ from workbench_mt.corpus.lines import read_lines, write_lines
 from workbench_mt.corpus.store import Corpus
 from workbench_mt.evaluate.escapes import unescape
 from workbench_mt.evaluate.origin import Origin
-from workbench_mt.lineage import corpus_of
+from workbench_mt.lineage import corpus_of, prepared_corpus
 from workbench_mt.neural.checkpoints import load_network
 from workbench_mt.neural.hardware import computing
 from workbench_mt.neural.pair_scores import score_pairs
@@ -18,7 +18,7 @@ from workbench_mt.rerank.stages import BackscoreSettings
 
 
 def run(settings: BackscoreSettings, context: Context) -> dict[str, Any]:
-    prepared = corpus_of(settings.model)
+    prepared = prepared_corpus(corpus_of(settings.model))
     corpus = Corpus(prepared.folder)
     target, source = settings.languages
     languages = corpus.numbers((target, source))

@@ -11,7 +11,7 @@ from workbench.errors import DataError
 from workbench.settings import Source
 from workbench_mt.evaluate.escapes import like_references, unescape
 from workbench_mt.evaluate.origin import Origin
-from workbench_mt.lineage import name_of
+from workbench_mt.lineage import name_of, prepared_corpus, upstream
 from workbench_mt.ngram.backoff import LanguageModel, Scores
 from workbench_mt.ngram.keys import Ints
 from workbench_mt.rerank.entries import Floats
@@ -99,7 +99,7 @@ class Candidates:
         model = LanguageModel(lm.path, name_of(lm), threads)
         scores = model.score(in_form_of(model, self.lists))
         unknown, words = scores.unknown.sum(), scores.words.sum()
-        corpora = lm.run.inputs.get("corpus", ()) if lm.run else ()
+        corpora = map(prepared_corpus, upstream(lm).inputs.get("corpus", ()))
         # With one corpus behind both, unknown words show a poor translator and not a mismatch.
         if 2 * unknown > words and all(corpus.folder != self.origin.corpus for corpus in corpora):
             raise DataError(
