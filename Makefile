@@ -25,7 +25,7 @@ demo: setup
 test: $(FAIRSEQ)
 	$(PYTEST) -m 'not long'
 
-# Random kills, the demo, Spark (which needs Java), the wheel and the tutorial.
+# Random kills, whole experiments, Spark (which needs Java), the wheel and the tutorial.
 test-long: setup
 	$(PYTEST) -m long --dist=worksteal
 

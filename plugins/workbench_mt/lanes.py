@@ -7,17 +7,14 @@ flat index into a C-ordered array; `uint16` stands for the bits of bf16. Only in
 
 import operator
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
-lean: Any = partial(njit, _nrt=False)
-"""`njit` without reference counts, for a kernel that makes no arrays."""
 
 _INT = ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INT, LANES)

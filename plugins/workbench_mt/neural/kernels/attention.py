@@ -11,12 +11,12 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from workbench_mt.kernel import helper
 from workbench_mt.lanes import (
     LANES,
     counting_from,
     exp,
     if_below,
-    lean,
     load,
     maximum,
     spread,
@@ -50,7 +50,7 @@ class Spans(NamedTuple):
         return cls(arrays[0], arrays[1], arrays[2], arrays[3], is_causal)
 
 
-@lean
+@helper
 def _softmax(scores: np.ndarray, m: int, n: int, scale: float, is_causal: bool) -> None:
     """Down each column of (n, m), so that the queries share the lanes."""
     step = scores.shape[1]
@@ -69,7 +69,7 @@ def _softmax(scores: np.ndarray, m: int, n: int, scale: float, is_causal: bool) 
             store(scores, at, LANES, load(scores, at, LANES) * share)
 
 
-@lean
+@helper
 def _through_softmax(slopes: np.ndarray, weights: np.ndarray, m: int, n: int, scale: float) -> None:
     """Turn the gradient of the weights, (n, m), into that of the scores."""
     step = weights.shape[1]
@@ -82,7 +82,7 @@ def _through_softmax(slopes: np.ndarray, weights: np.ndarray, m: int, n: int, sc
             store(slopes, at, LANES, slope * scale)
 
 
-@lean
+@helper
 def _score_one(
     scores: np.ndarray, asked: np.ndarray, held: np.ndarray, n: int, head: int, d: int
 ) -> None:

@@ -3,7 +3,8 @@
 import numpy as np
 from numba import njit
 
-from workbench_mt.lanes import LANES, lean, load, load_one, spread, store, transpose
+from workbench_mt.kernel import helper
+from workbench_mt.lanes import LANES, load, load_one, spread, store, transpose
 
 
 @njit
@@ -15,7 +16,7 @@ def scratch(rows: int, columns: int) -> np.ndarray:
     return room[skipped : skipped + rows * columns].reshape(rows, columns)
 
 
-@lean
+@helper
 def take(out: np.ndarray, x: np.ndarray, slots: np.ndarray) -> None:
     """`out[:len(slots)] = x[slots]`."""
     width = x.shape[1]
@@ -25,7 +26,7 @@ def take(out: np.ndarray, x: np.ndarray, slots: np.ndarray) -> None:
             store(out, to + c, LANES, load(x, at + c, width - c))
 
 
-@lean
+@helper
 def put(out: np.ndarray, x: np.ndarray, slots: np.ndarray) -> None:
     """`out[slots] = x[:len(slots)]`."""
     width = out.shape[1]
@@ -35,7 +36,7 @@ def put(out: np.ndarray, x: np.ndarray, slots: np.ndarray) -> None:
             store(out, to + c, width - c, load(x, at + c, LANES))
 
 
-@lean
+@helper
 def turn(out: np.ndarray, x: np.ndarray, rows: int, columns: int) -> None:
     """`out[:columns, :rows] = x[:rows, :columns].T`."""
     for i in range(0, rows, LANES):
@@ -43,7 +44,7 @@ def turn(out: np.ndarray, x: np.ndarray, rows: int, columns: int) -> None:
             transpose(out, c * out.shape[1] + i, x, i * x.shape[1] + c)
 
 
-@lean
+@helper
 def multiply(
     out: tuple[np.ndarray, int],
     left: tuple[np.ndarray, int],

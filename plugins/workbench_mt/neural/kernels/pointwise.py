@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from workbench_mt.lanes import LANES, exp, if_below, lean, load, maximum, store
+from workbench_mt.kernel import kernel
+from workbench_mt.lanes import LANES, exp, if_below, load, maximum, store
 from workbench_mt.neural.kernels.calling import BLOCK, blocks, share_out
 
 
-@lean(cache=True, nogil=True)
+@kernel
 def _activate(start: int, stop: int, x: np.ndarray, out: np.ndarray, keeps_slopes: bool) -> None:
     """With the normal tail of Abramowitz and Stegun's 26.2.17, which is within 1 in 10⁷."""
     end = stop * x.shape[1]
@@ -46,7 +47,7 @@ def gelu(x: Tensor) -> Tensor:
     return _Gelu.apply(x.flatten(0, -2)).view(x.shape)
 
 
-@lean(cache=True, nogil=True)
+@kernel
 def _add_rows(start: int, stop: int, x: np.ndarray, sums: np.ndarray) -> None:
     width = x.shape[1]
     for i in range(start * BLOCK, min(len(x), stop * BLOCK)):

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
-from workbench_mt.lanes import LANES, counting_from, if_below, lean, load, spread, store, total
+from workbench_mt.kernel import inlined, kernel
+from workbench_mt.lanes import LANES, counting_from, if_below, load, spread, store, total
 from workbench_mt.neural.kernels.calling import BLOCK, blocks, share_out
 
 _NO_DRAWS = torch.empty(0, 0, dtype=torch.uint8)
 
 
-@njit(inline="always")
+@inlined
 def _dropped(lanes: Any, draws: np.ndarray, threshold: int, at: int, count: int) -> Any:
     if not len(draws):
         return lanes
     return lanes * if_below(load(draws, at, count), threshold, 0, 256 / (256 - threshold))
 
 
-@lean(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _forward(
     start: int,
     stop: int,
@@ -59,7 +59,7 @@ def _forward(
             store(normed, at, count, value * load(gain, c, count) + load(shift, c, count))
 
 
-@lean(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _backward(
     start: int,
     stop: int,

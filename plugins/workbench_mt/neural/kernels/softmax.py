@@ -6,6 +6,7 @@ Shapes: B sentences, K beams each, V vocabulary.
 import numpy as np
 from numba import njit
 
+from workbench_mt.kernel import helper
 from workbench_mt.lanes import (
     LANES,
     any_below,
@@ -13,7 +14,6 @@ from workbench_mt.lanes import (
     exp,
     if_below,
     largest,
-    lean,
     load,
     maximum,
     spread,
@@ -22,7 +22,7 @@ from workbench_mt.lanes import (
 )
 
 
-@lean
+@helper
 def _exponentiate(out: np.ndarray, logits: np.ndarray, at: int) -> tuple[np.float32, np.float32]:
     """Write a row's unnormalised probabilities. Returns their sum, and logsumexp of the logits."""
     whole = len(out) - len(out) % LANES
@@ -63,7 +63,7 @@ def logits_to_errors(
             store(logits, i * size + v, size - v, load(shares, v, size - v) * (1 / mass))
 
 
-@lean
+@helper
 def _offer(best: np.ndarray, places: np.ndarray, score: np.float32, place: int) -> None:
     """Put a score among the best, which are in falling order, if it beats the last of them."""
     rank = len(best) - 1
