@@ -70,7 +70,7 @@ def test_a_lack_of_memory_makes_the_pieces_smaller(train, monkeypatch, capsys):
     expected, real = train("roomy"), learner.cross_entropy
 
     def cramped(states, *rest):
-        torch.empty(2**58 if len(states) > 90 else 0)
+        torch.empty(2**58 if states.shape[1] > 90 else 0)
         return real(states, *rest)
 
     monkeypatch.setattr(learner, "cross_entropy", cramped)
