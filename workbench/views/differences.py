@@ -47,7 +47,7 @@ def differences(history: History, systems: Sequence[System]) -> list[dict[str, d
         differing = [n for n in names if len({_held(s[n]) for s in having.values()}) > 1]
         if differing or len(having) < made_here:
             for position, settings in having.items():
-                values = {name: ",".join(settings[name].values()) or "–" for name in differing}
+                values = {name: "/".join(settings[name].values()) or "–" for name in differing}
                 found[position][stage] = values
     return found
 
