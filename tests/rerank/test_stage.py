@@ -72,6 +72,24 @@ def test_references_alone_tune_nothing(lm, tmp_path, capsys):
     assert "Nothing was tuned" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("leaked", ["dev", "test"])
+def test_a_model_that_has_read_the_references_is_refused_until_they_are_excluded(tmp_path, leaked):
+    rng, sets, given = np.random.default_rng(0), {}, {}
+    for name in ("dev", "test", "other"):
+        sets[name] = [" ".join(f"W{n}" for n in row) for row in rng.integers(50, size=(120, 12))]
+        entries = (f"{n} ||| {line} ||| tm= 0 ||| 0" for n, line in enumerate(sets[name]))
+        given[name] = write(tmp_path / name, entries), write(tmp_path / f"{name}.ref", sets[name])
+    inputs = {"nbest": given["test"][0], "references": [given["test"][1]]}
+    inputs |= {"dev_nbest": given["dev"][0], "dev_references": [given["dev"][1]]}
+    text = write(tmp_path / "text", sets["other"] + sets[leaked])
+
+    lm = run_stage(LM, tmp_path / "whole", text=[text], lowercase=True)
+    with pytest.raises(DataError, match=f"100% of the 5-grams of the references in {leaked}.ref"):
+        run_stage(RERANK, tmp_path / "refused", lm=[lm], **inputs)
+    lm = run_stage(LM, tmp_path / "less", text=[text], lowercase=True, exclude=[given[leaked][1]])
+    assert run_stage(RERANK, tmp_path / "fair", lm=[lm], **inputs).run.results["sentences"] == 120
+
+
 def test_untuned_the_model_breaks_ties_and_the_order_of_the_file_stands(lm, tmp_path):
     tied = write(tmp_path / "tied", ["0 ||| w2 w1 ||| ||| -1", "0 ||| w1 w2 ||| ||| -1"])
     assert run_stage(RERANK, tmp_path, lm=lm, nbest=tied).path.read_text() == "w1 w2\n"

@@ -23,6 +23,12 @@ OWN = "decoder."
 """Begins the names of the decoder's own features, which would otherwise clash with ours."""
 
 
+def share_a_corpus(lm: Source, origin: Origin) -> bool:
+    """Whether a language model was built from the corpus that some translations come from."""
+    corpora = map(prepared_corpus, upstream(lm).inputs.get("corpus", ()))
+    return any(corpus.folder == origin.corpus for corpus in corpora)
+
+
 @dataclass(frozen=True)
 class Candidates:
     """N-best lists, with what is known of where they came from."""
@@ -99,9 +105,8 @@ class Candidates:
         model = LanguageModel(lm.path, name_of(lm), threads)
         scores = model.score(in_form_of(model, self.lists))
         unknown, words = scores.unknown.sum(), scores.words.sum()
-        corpora = map(prepared_corpus, upstream(lm).inputs.get("corpus", ()))
         # With one corpus behind both, unknown words show a poor translator and not a mismatch.
-        if 2 * unknown > words and all(corpus.folder != self.origin.corpus for corpus in corpora):
+        if 2 * unknown > words and not share_a_corpus(lm, self.origin):
             raise DataError(
                 f"{unknown / words:.0%} of the words in {self.name} are unknown to {model.name}; "
                 "build the model from text in the same language and tokenisation."

@@ -18,6 +18,7 @@ from workbench_mt.evaluate.statistics import Ints
 from workbench_mt.lineage import RAW_FILE, TOKENIZED_FILE
 from workbench_mt.rerank.features import OWN, Candidates
 from workbench_mt.rerank.judging import REPORTED, Judge, judge_lists
+from workbench_mt.rerank.leaks import refuse_leaks
 from workbench_mt.rerank.mert import Floats, choose
 from workbench_mt.rerank.stages import RerankSettings, parse_weights
 from workbench_mt.rerank.tuning import Weights, total, tune
@@ -46,7 +47,7 @@ def run(settings: RerankSettings, context: Context) -> dict[str, Any]:
     with ThreadPoolExecutor(1) as beside:
         reading = beside.submit(_read_development, settings) if settings.dev_nbest else None
         test = Candidates.read(settings.nbest, settings.origin, settings.encoding)
-        references = load_references(test.origin, settings) if test.origin.has_references else None
+        references = _references(test, settings) if test.origin.has_references else None
         own = test.lists.names[:MAX_OWN_FEATURES]
         own += [name for name in test.lists.names[MAX_OWN_FEATURES:] if OWN + name in given]
         features, hit_rates = test.features(settings.lm, settings.reverse, own, context.threads)
@@ -75,6 +76,12 @@ def run(settings: RerankSettings, context: Context) -> dict[str, Any]:
     }
 
 
+def _references(candidates: Candidates, settings: RerankSettings) -> ReferenceSet:
+    references = load_references(candidates.origin, settings)
+    refuse_leaks(settings.lm, candidates.origin, references)
+    return references
+
+
 def _untuned(test: Candidates, features: Mapping[str, Floats], given: Weights) -> Outcome:
     for name in given.keys() - features.keys():
         raise ConfigError(f"there is no feature '{name}'; {suggest(name, features)}")
@@ -97,7 +104,7 @@ def _baseline(*candidates: Candidates) -> Weights:
 def _read_development(settings: RerankSettings) -> Development:
     assert settings.dev_nbest is not None
     dev = Candidates.read(settings.dev_nbest, settings.dev_origin, settings.encoding)
-    references = load_references(dev.origin, settings)
+    references = _references(dev, settings)
     return Development(dev, references, judge_lists(dev, references)[1])
 
 
