@@ -171,6 +171,16 @@ def test_other_text_under_the_same_name_supersedes_the_first(history, workspace)
         plan_addition(history, EVALUATE, {"runs": "mini", "source": "test.ug"})
 
 
+def test_other_text_for_one_model_leaves_no_rival_with_scores_on_the_first(history, workspace):
+    trained(history)
+    evaluate(history)
+    evaluate(history, "finetune/xlm")
+    assert added(history) == repeated("xlm", "mass+sub")
+    workspace.write("new.ug", "مەن كەتتىم\n")
+    evaluate(history, "finetune/xlm")
+    assert added(history) == repeated("xlm")
+
+
 def test_an_experiment_with_no_finished_model_is_refused(history):
     submit_plan(history, plan_recipe(history, "mini.toml"))
     with pytest.raises(ConfigError, match="no finished translation model in mini"):

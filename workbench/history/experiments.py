@@ -101,6 +101,14 @@ def additions(history: History, name: str) -> list[Member]:
     return [member for member in (members(history, last) if last else ()) if member.beside]
 
 
+def _still_current(history: History, earlier: list[Member], new: Sequence[Member]) -> list[Member]:
+    """Additions less those that new ones replace, and those that were made from them."""
+    holders = {member.label: member.run_id for member in new}
+    replaced = {m.run_id for m in earlier if holders.get(m.label, m.run_id) != m.run_id}
+    outdated = {run.id for run in runs.descendants(history, replaced)}
+    return [member for member in earlier if member.run_id not in outdated]
+
+
 def _with_additions(
     own: list[Member], earlier: list[Member], new: Sequence[Member]
 ) -> list[Member]:
@@ -123,7 +131,8 @@ def revise(
     """Record the next revision, unless the last is made of the same runs. `own` is the recipe's."""
     with history.writing():
         last = find(history, name)
-        made_of = _with_additions(own, additions(history, name), added)
+        earlier = _still_current(history, additions(history, name), added)
+        made_of = _with_additions(own, earlier, added)
         if last and members(history, last) == made_of:
             return last
         tables = history.tables()
