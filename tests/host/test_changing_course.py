@@ -143,6 +143,7 @@ def test_a_dry_run_says_what_changed_and_a_pin_overrules_it(workspace):
     }
     workspace.write("origin.txt", "there")
     assert plan(workspace)["start"][2] == "against run 1: origin.txt was edited"
+    workspace.call("label", "r/train", "--name", "renamed")
     assert plan(workspace, "--set", "train.pin=r")["train"] == ("reuse", 2, "pinned")
     pinned = workspace.json("run", "r.toml", "--set", "start.pin=1", "--set", "after.seed=2")
     assert [run["id"] for run in pinned["runs"]] == [1, 2, 4]

@@ -109,7 +109,8 @@ def _pinned(history: History, node: Node, used: set[tuple[str, str]]) -> Run:
     """A pin names a run, or an experiment whose run in the same place is meant."""
     pin = str(node.values["pin"])
     if experiments.find(history, pin):
-        return runs.get(history, f"{pin}/{node.label}")
+        held = {member.label: run for member, run in experiments.placed(history, pin)}
+        return held.get(node.label) or runs.get(history, f"{pin}/{node.label}")
     if (node.step.name, pin) in used:
         raise ConfigError(
             f"run {pin} cannot stand for several seeds or variants; "
