@@ -95,8 +95,8 @@ def _sized(document: dict[str, Any]) -> dict[str, Any]:
     step = _table(document["steps"], sizes.step)
     if sizes.input not in step:
         raise ConfigError(f"[sizes] goes by {sizes.step}.{sizes.input}, which is not set; set it.")
-    stage = registry().stage(str(step.get("stage", sizes.step)))
-    field = describe(stage.settings).get(sizes.input)
+    with located(f"step {sizes.step}"):
+        field = describe(_stage(sizes.step, step).settings).get(sizes.input)
     if not (field and field.files):
         raise ConfigError(f"[sizes] goes by {sizes.input}, which is no file; name an input.")
     row = sizes.row_for(field, _fill(step[sizes.input], known))
@@ -216,12 +216,16 @@ def _fill(value: Any, known: dict[str, Any]) -> Any:
     return _PLACEHOLDER.sub(lambda match: str(known[match[1]]), value)
 
 
-def _step(name: str, table: dict[str, Any]) -> Step:
-    _check_part(name)
+def _stage(name: str, table: dict[str, Any]) -> Stage:
     if "stage" not in table and name not in registry().stages:
         remedy = suggest(name, registry().stages)
         raise ConfigError(f'it names no stage; add stage = "..." ({remedy[:-1]}).')
-    stage = registry().stage(str(table.get("stage", name)))
+    return registry().stage(str(table.get("stage", name)))
+
+
+def _step(name: str, table: dict[str, Any]) -> Step:
+    _check_part(name)
+    stage = _stage(name, table)
     settings = (*describe(stage.settings), *OPTIONS, "pin")
     values = _checked(table, (*settings, *_STEP_KEYS))
     variants = {}
