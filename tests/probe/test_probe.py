@@ -102,12 +102,31 @@ def test_a_uniform_guess_has_no_precision():
 
 def test_the_split_has_the_papers_sizes():
     every = np.arange(2 * 35_159).reshape(-1, 2)
-    parts = pairs.split(every)
+    [parts] = pairs.splits(every, 1)
     assert [len(part) for part in parts.values()] == [30_000, 1_159, 4_000]
     assert np.array_equal(np.sort(np.concatenate([*parts.values()]), axis=0), every)
-    assert all(len(part) for part in pairs.split(every[:16]).values())
+    assert all(len(part) for part in pairs.splits(every[:16], 1)[0].values())
     with pytest.raises(DataError, match="only 15 pairs"):
-        pairs.split(every[:15])
+        pairs.splits(every[:15], 1)
+
+
+def test_folds_test_no_pair_twice_and_none_that_they_learn():
+    for count in range(16, 200):
+        folds = pairs.splits(np.arange(2 * count).reshape(-1, 2), 8)
+        tested = np.concatenate([parts["test"] for parts in folds])
+        assert len(folds) >= 7 and len(np.unique(tested)) == tested.size
+        for parts in folds:
+            assert sorted(np.concatenate([*parts.values()]).ravel()) == [*range(2 * count)]
+
+
+def test_folds_are_pooled_and_the_first_is_the_plain_probe(tmp_path, pretrained, lexicon):
+    given = {"embeddings": pretrained, "lexicon": lexicon, "steps": 20}
+    plain = run_stage(PROBE, tmp_path / "plain", **given).run.results
+    pooled = run_stage(PROBE, tmp_path / "pooled", folds=3, **given).run.results
+    each = pooled["fold_test_ppls"]
+    assert each[0] == plain["test_ppl"] and len(set(each)) == 3
+    assert pooled["test_ppl"] == pytest.approx(np.exp(np.log(each).mean()))
+    assert pooled["pairs"] == plain["pairs"]
 
 
 def test_only_single_entries_are_used(corpus):

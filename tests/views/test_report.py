@@ -18,9 +18,10 @@ RECIPE = "# ```\n[steps.corpus]\n"
 PAIRS = {"train": 300, "valid": 12, "test": 40}
 
 
-def probe(made, probed, lexicon, label, place, ppl, **more):
+def probe(made, probed, lexicon, label, place, ppl, folds=0, **more):
     results = {"test_ppl": ppl, "test_precision_at_1": 0.25, "test_precision_at_5": 0.5}
     results |= {"pairs": PAIRS, "lexicon_pairs": 400}
+    results |= {"fold_test_ppls": [ppl] * folds} if folds else {}
     inputs = {"embeddings": probed, "lexicon": lexicon}
     return made.step("probe", label, place, inputs=inputs, results=results, **more)
 
@@ -96,10 +97,13 @@ def test_the_papers_tables_have_the_experiments_figures(workspace, study):
 def test_probes_of_other_pairs_get_another_table(workspace, study):
     other = study.step("lexicon", step="other", inputs={"corpus": study.fasttext})
     probe(study, study.fasttext, other, "other", {}, 5)
+    probe(study, study.fasttext, other, "folded", {}, 6, folds=8, step="folds")
     study.finish()
     _, found = tables(workspace)
-    assert [len(found[label]["rows"]) for label in ("Table 3", "Table 4a", "Table 4b")] == [2, 3, 1]
+    labels = ("Table 3", "Table 4a", "Table 4b", "Table 4c")
+    assert [len(found[label]["rows"]) for label in labels] == [3, 3, 1, 1]
     assert found["Table 4b"]["caption"].endswith("on paper/other")
+    assert found["Table 4c"]["caption"].endswith("on paper/other in 8 folds")
 
 
 def test_an_unfinished_experiment_gives_what_there_is(workspace, study):

@@ -27,13 +27,14 @@ def _results(probe: Entry) -> Mapping[str, Any]:
 
 
 def probe_tables(entries: Sequence[Entry]) -> Iterator[Exhibit]:
-    """Probes share a table only if they share a lexicon and a vocabulary, and so their pairs."""
+    """Probes share a table only if they test the same pairs: by lexicon, vocabulary and folds."""
     probes = of_kind(entries, "probe")
     by_digest = {entry.source.digest: entry for entry in reversed(entries)}
-    groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    groups: dict[tuple[str, str, int], list[Entry]] = defaultdict(list)
     for probe in (probe for probe in probes if upstream(probe.source).done):
         vocabulary = upstream(corpus_of(_input(probe, "embeddings"))).results["vocabulary_hash"]
-        groups[_input(probe, "lexicon").digest, vocabulary].append(probe)
+        folds = len(_results(probe).get("fold_test_ppls", ()))
+        groups[_input(probe, "lexicon").digest, vocabulary, folds].append(probe)
     if not groups:
         remedy = (
             "The recipe has no probe step; add one with a lexicon and "
@@ -42,9 +43,9 @@ def probe_tables(entries: Sequence[Entry]) -> Iterator[Exhibit]:
         yield Missing("Tables 3 to 5", "No probe has finished yet." if probes else remedy)
         return
     named = {}
-    for (lexicon, vocabulary), found in groups.items():
-        is_shared = sum(other == lexicon for other, _ in groups) > 1
-        name = upstream(_input(found[0], "lexicon")).name
+    for (lexicon, vocabulary, folds), found in groups.items():
+        is_shared = any(other == lexicon and words != vocabulary for other, words, _ in groups)
+        name = upstream(_input(found[0], "lexicon")).name + f" in {folds} folds" * (folds > 0)
         named[name + f" (vocabulary {vocabulary[:6]})" * is_shared] = found
     yield _pairs(named)
     for number, (kinds, step, subject) in _TABLES.items():

@@ -5,8 +5,9 @@ Pairs are (N, 2) ids in the vocabulary. Shapes: B pairs in a batch, V vocabulary
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
@@ -26,6 +27,12 @@ class Measures(NamedTuple):
     ppl: float
     precision_at_1: float
     precision_at_5: float
+
+
+def pooled(folds: Sequence[Measures]) -> Measures:
+    """The measures of equally many pairs from each fold, taken together."""
+    ppls, firsts, fifths = zip(*folds, strict=True)
+    return Measures(math.prod(ppl ** (1 / len(ppls)) for ppl in ppls), fmean(firsts), fmean(fifths))
 
 
 class WordTranslator(nn.Module):

@@ -33,8 +33,11 @@ def single_entries(pairs: Collection[Pair], corpus: Corpus) -> dict[Pair, list[i
     return {ordered[row]: firsts[row].tolist() for row in np.flatnonzero(is_single)}
 
 
-def split(pairs: np.ndarray) -> dict[str, np.ndarray]:
-    """Divide (N, 2) pairs in the paper's proportions. The same pairs always divide alike."""
+def splits(pairs: np.ndarray, folds: int) -> list[dict[str, np.ndarray]]:
+    """Divide (N, 2) pairs in the paper's proportions, up to `folds` times, testing no pair twice.
+
+    The same pairs always divide alike.
+    """
     if len(pairs) < _FEWEST_PAIRS:
         raise DataError(
             f"only {len(pairs)} pairs of the lexicon have one subword on each side, and a probe "
@@ -43,8 +46,8 @@ def split(pairs: np.ndarray) -> dict[str, np.ndarray]:
     shuffled = np.random.default_rng(_SPLIT_SEED).permutation(pairs)
     share = len(pairs) / sum(_PAPER_SIZES.values())
     valid, test = (round(share * _PAPER_SIZES[part]) for part in ("valid", "test"))
-    return {
-        "train": shuffled[test + valid :],
-        "valid": shuffled[test : test + valid],
-        "test": shuffled[:test],
-    }
+    turned = (np.roll(shuffled, -fold * test, 0) for fold in range(min(folds, len(pairs) // test)))
+    return [
+        {"train": rows[test + valid :], "valid": rows[test : test + valid], "test": rows[:test]}
+        for rows in turned
+    ]

@@ -18,6 +18,12 @@ class ProbeSettings:
         runs=("pretrained", "model", "embeddings"),
     )
     lexicon: Source = source(help="The word pairs to learn and to test on.", runs=("lexicon",))
+    folds: int | None = setting(
+        None,
+        help="Train so many probes, each tested on other pairs, and pool them. For small lexicons.",
+        minimum=2,
+        maximum=8,
+    )
     learning_rate: float = setting(0.15, help="Of plain SGD.", minimum=0)
     batch_pairs: int = setting(512, help="Pairs in an update.", minimum=1)
     dropout: float = setting(0.1, help="On the hidden layer.", minimum=0, maximum=0.9)
