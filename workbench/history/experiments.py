@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from workbench.errors import ConfigError, suggest
 from workbench.history import runs
@@ -101,11 +101,15 @@ def additions(history: History, name: str) -> list[Member]:
     return [member for member in (members(history, last) if last else ()) if member.beside]
 
 
+def replaced(earlier: Iterable[Member], holders: Mapping[str, int | None]) -> set[int]:
+    """The members' runs whose label goes to another. `None` stands for a run still to be made."""
+    return {m.run_id for m in earlier if holders.get(m.label, m.run_id) != m.run_id}
+
+
 def _still_current(history: History, earlier: list[Member], new: Sequence[Member]) -> list[Member]:
     """Additions less those that new ones replace, and those that were made from them."""
     holders = {member.label: member.run_id for member in new}
-    replaced = {m.run_id for m in earlier if holders.get(m.label, m.run_id) != m.run_id}
-    outdated = {run.id for run in runs.descendants(history, replaced)}
+    outdated = {run.id for run in runs.descendants(history, replaced(earlier, holders))}
     return [member for member in earlier if member.run_id not in outdated]
 
 

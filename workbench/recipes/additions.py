@@ -99,9 +99,9 @@ def plan_addition(history: History, command: Command, given: Mapping[str, Any]) 
         if planned.fingerprint not in steps:
             steps[planned.fingerprint] = node, planned
             requests.append((request, beside))
-    labels = {node.label: p.existing and p.existing.id for node, p in steps.values()}
+    labels = {node.label: p.existing.id if p.existing else None for node, p in steps.values()}
     earlier_ones = (m for name in scope.experiments for m in experiments.additions(history, name))
-    replaces = any(labels.get(m.label, m.run_id) != m.run_id for m in earlier_ones)
+    replaces = bool(experiments.replaced(earlier_ones, labels))
     notes = [addition.note, f"It supersedes the earlier {addition.name}." * replaces]
     return AdditionPlan(
         addition.name,
