@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 FAIRSEQ := .venv/.fairseq
+GENSIM := .venv/.gensim
 PEERS := .venv/.peers
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
@@ -14,15 +15,19 @@ $(READY): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# The tests run real fairseq. Nothing else here needs it.
+# The tests run real fairseq and gensim.
 $(FAIRSEQ): $(READY) plugins/workbench_mt/fairseq_engine/adjustments.py
 	WORKBENCH_FAIRSEQ_PYTHON= $(BIN)/workbench setup fairseq
+	touch $@
+
+$(GENSIM): $(READY)
+	$(BIN)/workbench setup gensim
 	touch $@
 
 demo: setup
 	$(BIN)/workbench demo
 
-test: $(FAIRSEQ)
+test: $(FAIRSEQ) $(GENSIM)
 	$(PYTEST) -m 'not long'
 
 # Random kills, whole experiments, Spark (which needs Java), the wheel and the tutorial.
@@ -38,7 +43,7 @@ lint: setup
 docs: setup
 	$(BIN)/python docs/reference.py
 
-$(PEERS): $(FAIRSEQ)
+$(PEERS): $(FAIRSEQ) $(GENSIM)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	touch $@
 
@@ -47,6 +52,6 @@ bench: $(PEERS)
 
 gpu: $(PEERS)
 	$(BIN)/python -c 'import torch; assert torch.cuda.is_available(), "torch sees no GPU"'
-	$(BIN)/pytest tests/neural/test_devices.py -k cuda
+	$(BIN)/pytest tests/neural -k cuda
 	$(BIN)/python benchmarks/training.py
 	$(BIN)/python benchmarks/decoding.py

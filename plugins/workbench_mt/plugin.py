@@ -6,7 +6,8 @@ from workbench.stage import Plugin, Scorer
 from workbench_mt.corpus import stages as corpus
 from workbench_mt.evaluate import stages as evaluate
 from workbench_mt.evaluate.commands import EVALUATE
-from workbench_mt.fairseq_engine import commands as fairseq
+from workbench_mt.extras.commands import SETUP
+from workbench_mt.fairseq_engine.commands import EXPORT
 from workbench_mt.lexicon import stages as lexicon
 from workbench_mt.neural import stages as neural
 from workbench_mt.ngram import stages as ngram
@@ -20,7 +21,7 @@ PLUGIN = Plugin(
         for package in (corpus, lexicon, neural, evaluate, probe, ngram, rerank)
         for stage in package.STAGES
     ),
-    commands=(*COMMANDS, EVALUATE, *fairseq.COMMANDS),
+    commands=(*COMMANDS, EVALUATE, SETUP, EXPORT),
     recipes={
         name: Path(RECIPES, f"{name}.toml")
         for name in ("best", "cpu", "paper", "poster", "substitution")

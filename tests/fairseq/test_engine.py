@@ -10,6 +10,7 @@ import pytest
 from direct import Recorder, as_input, run_stage
 from workbench.errors import WorkbenchError
 from workbench.stage import Stopped
+from workbench_mt.fairseq_engine import engine
 from workbench_mt.neural import checkpoints
 from workbench_mt.neural.stages import FINETUNE, PRETRAIN
 
@@ -102,3 +103,12 @@ def test_it_trains_on_a_users_own_noise_and_keeps_steps(start, tmp_path):
     assert not checkpoints.load_network(early).embedding.equal(
         checkpoints.load_network(late).embedding
     )
+
+
+@pytest.mark.parametrize(("objective", "batches"), [("xlm", "shuffled"), ("translation", "sorted")])
+def test_other_processes_can_load_the_data(objective, batches, start, tmp_path, monkeypatch):
+    """As they do beside a GPU."""
+    usual = engine.train_options
+    monkeypatch.setattr(engine, "train_options", lambda *given: usual(*given) | {"num_workers": 1})
+    run = start(objective, Recorder(tmp_path), steps=3, fairseq_batches=batches).run
+    assert run.results["steps"] == 3

@@ -26,6 +26,8 @@ def main_file(workspace, name):
 def test_the_history_and_its_records_open_whole(stored):
     expected = json.loads((stored.path / "expected.json").read_bytes())
     for then, now in zip(expected["runs"], stored.json("runs"), strict=True):
+        # Newer releases of SQLite print more of a number's digits.
+        assert now["progress"] == pytest.approx(then.pop("progress"), rel=1e-14)
         assert then.items() <= now.items()
     points = stored.json("query", "SELECT count(*), total(step) FROM metrics")
     assert [list(row.values()) for row in points] == expected["points"]

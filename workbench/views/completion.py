@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 _MOST_ENTRIES = 5000
 
@@ -22,4 +22,5 @@ def paths(typed: str) -> list[str]:
 
 def addition(typed: str, candidates: Sequence[str]) -> str:
     """What all the candidates have after the typed text."""
-    return os.path.commonprefix(list(candidates))[len(typed) :]  # noqa: RUF071 (by character)
+    agreed = takewhile(lambda column: len(set(column)) == 1, zip(*candidates, strict=False))
+    return "".join(column[0] for column in agreed)[len(typed) :]

@@ -1,4 +1,4 @@
-"""Three adjustments with which fairseq 0.12 runs on today's Python and torch.
+"""The adjustments with which fairseq 0.12 runs on today's Python and torch.
 
 `workbench setup fairseq` copies this file into fairseq's environment, where it is loaded at every
 start of Python. So it stands alone, and imports nothing until something imports fairseq.
@@ -23,13 +23,13 @@ class _Finder:
     adjusts_fairseq = True
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != "fairseq":
+        if name not in _IMPORTERS:
             return None
         others = (finder for finder in sys.meta_path if not hasattr(finder, "adjusts_fairseq"))
         spec: Any = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
         if spec and spec.loader:
             execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: _import_adjusted(execute, module)
+            spec.loader.exec_module = lambda module: _IMPORTERS[name](execute, module)
         return spec
 
 
@@ -51,7 +51,12 @@ def _import_adjusted(execute: Callable[[Any], None], module: Any) -> None:
             cls.__hash__ = object.__hash__
         return cls
 
-    with patch.object(dataclasses, "dataclass", hashable):
+    with (
+        patch.object(dataclasses, "dataclass", hashable),
+        # Python and torch have dropped these two names.
+        patch.object(dataclasses, "_MISSING_TYPE", type(dataclasses.MISSING), create=True),
+        patch.object(torch.jit, "script", getattr(torch.jit, "script", lambda f: f), create=True),
+    ):
         execute(module)
 
     # Checkpoints keep their options in one. It holds values only, so loading still runs no code.
@@ -66,3 +71,17 @@ def _import_adjusted(execute: Callable[[Any], None], module: Any) -> None:
         self.can_use_fastpath = False
 
     layer.__init__ = without_fastpath
+
+
+def _import_parsing(execute: Callable[[Any], None], module: Any) -> None:
+    execute(module)
+    interpret = module.interpret_dc_type
+
+    def without_none(kind: Any) -> Any:
+        """fairseq knows `Optional[X]` by its printed form, which Python 3.14 changed."""
+        return kind.__args__[0] if str(kind).endswith(" | None") else interpret(kind)
+
+    module.interpret_dc_type = without_none
+
+
+_IMPORTERS = {"fairseq": _import_adjusted, "fairseq.dataclass.utils": _import_parsing}

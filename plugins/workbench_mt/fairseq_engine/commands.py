@@ -1,17 +1,10 @@
-"""The commands `setup` and `export`."""
+"""The command `export`."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from workbench.settings import setting
 from workbench.stage import Command
-from workbench_mt.fairseq_engine.installation import PYTHON_HELP
-
-
-@dataclass(frozen=True, kw_only=True)
-class SetupSettings:
-    part: Literal["fairseq"] = setting(help="what to install")
-    python: str | None = setting(None, help=PYTHON_HELP, metavar="PATH")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,19 +17,10 @@ class ExportSettings:
     json: bool = setting(False, help="print the folder and its files as JSON")
 
 
-COMMANDS = (
-    Command(
-        name="setup",
-        help="Install fairseq, the second engine.",
-        settings=SetupSettings,
-        run="workbench_mt.fairseq_engine.installing:setup",
-        positional=("part",),
-    ),
-    Command(
-        name="export",
-        help="Write a corpus or a translation model in fairseq's format.",
-        settings=ExportSettings,
-        run="workbench_mt.fairseq_engine.exporting:export",
-        positional=("run",),
-    ),
+EXPORT = Command(
+    name="export",
+    help="Write a corpus or a translation model in fairseq's format.",
+    settings=ExportSettings,
+    run="workbench_mt.fairseq_engine.exporting:export",
+    positional=("run",),
 )

@@ -1,4 +1,4 @@
-"""The command `setup fairseq`, and what `doctor` says of fairseq."""
+"""What `setup fairseq` does, and what `doctor` says of fairseq."""
 
 import shlex
 import shutil
@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from workbench.errors import ConfigError, WorkbenchError
-from workbench.stage import Finding, Host
+from workbench.stage import Finding
+from workbench_mt.extras.pip import NO_COMPILER, NO_INDEX, pip
 from workbench_mt.fairseq_engine import USER_DIR, adjustments
-from workbench_mt.fairseq_engine.commands import SetupSettings
 from workbench_mt.fairseq_engine.installation import (
     FAIRSEQ,
     NEEDS,
@@ -24,18 +24,18 @@ from workbench_mt.fairseq_engine.installation import (
 _MODULE = "workbench_fairseq_adjustments"
 
 
-def setup(settings: SetupSettings, host: Host) -> int:
-    named = named_python(settings.python)
+def install(given: str | None) -> None:
+    named = named_python(given)
     python, found = named or sys.executable, survey(named)
     print(f"Setting up fairseq for {python}.")
     if found.missing and "pip" not in found.versions:
         raise ConfigError(f"{python} has no pip; run `{shlex.quote(python)} -m ensurepip` first.")
     if needs := [name + NEEDS[name] for name in found.missing if name in NEEDS]:
         print("Installing the libraries that are missing, in versions that work together.")
-        _pip(python, needs, "check the connection to the package index")
+        pip(python, "install", needs, NO_INDEX)
     if "fairseq" in found.missing:
         print("Installing fairseq without its pins. It compiles, which takes a minute or a few.")
-        _pip(python, ["--no-deps", FAIRSEQ], "it needs a C++ compiler and Python's headers")
+        pip(python, "install", ["--no-deps", FAIRSEQ], NO_COMPILER)
 
     site = Path(found.site_packages)
     print(
@@ -48,16 +48,8 @@ def setup(settings: SetupSettings, host: Host) -> int:
     if finding.state != "ok":
         raise WorkbenchError(f"{finding.detail}; {finding.remedy}")
     print(f"Ready: fairseq {finding.detail}")
-    if settings.python:
+    if given:
         print(f"To train with it, set {VARIABLE}={shlex.quote(python)} or give --fairseq-python.")
-    return 0
-
-
-def _pip(python: str, requirements: list[str], remedy: str) -> None:
-    command = [python, "-m", "pip", "install", "--quiet", "--no-input", *requirements]
-    print(f"  {shlex.join(command)}", flush=True)
-    if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
-        raise WorkbenchError(f"pip could not install {' '.join(requirements)}; {remedy}.")
 
 
 def _try(named: str | None) -> Finding:

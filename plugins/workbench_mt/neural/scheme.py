@@ -10,9 +10,10 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from random import Random
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +48,8 @@ class Scheme:
     def __init__(self, path: Path, name: str, offered: Mapping[str, Any]) -> None:
         """After its four arguments, the function may name `language` and any of `offered`."""
         self.path, self.name, self.line = path.resolve(), name, 1
-        module = sys.modules["_own_noise"] = ModuleType("_own_noise")
+        spec = ModuleSpec("_own_noise", SourceFileLoader("_own_noise", str(self.path)))
+        module = sys.modules[spec.name] = module_from_spec(spec)
         module.__file__ = str(self.path)
         with self._blamed("loading it"):
             # Not imported, since cached bytecode can miss an edit.

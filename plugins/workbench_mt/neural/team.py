@@ -19,6 +19,7 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import cast
 
 import numpy as np
 import torch
@@ -68,7 +69,9 @@ class Team:
             timeout=_PATIENCE,
         )
         patience = _PATIENCE_FOR_ORDERS if learner.rank else _PATIENCE
-        self.orders = distributed.new_group(backend="gloo", timeout=patience)
+        self.orders = cast(
+            distributed.ProcessGroup, distributed.new_group(backend="gloo", timeout=patience)
+        )
         for tensor in (learner.optimizer.weights, *learner.optimizer.state.values()):
             distributed.broadcast(tensor, 0)
 

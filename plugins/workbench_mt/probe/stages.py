@@ -75,7 +75,7 @@ def _resolve_fasttext(settings: FastTextSettings) -> FastTextSettings:
 
 def _check_fasttext(settings: FastTextSettings) -> None:
     if not find_spec("gensim"):
-        raise ConfigError("fasttext needs gensim; in the checkout, pip install '.[fasttext]'.")
+        raise ConfigError("fasttext needs gensim; install it with `workbench setup gensim`.")
 
 
 PROBE = Stage(

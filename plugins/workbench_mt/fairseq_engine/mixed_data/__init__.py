@@ -3,6 +3,7 @@
 It adds the tasks `mixed_xlm`, `mixed_mass` and `mixed_finetune`, and the model `mixed_transformer`.
 """
 
+import multiprocessing
 import sys
 from importlib import import_module
 from importlib.machinery import PathFinder
@@ -19,6 +20,8 @@ def _borrow(package: str) -> None:
         spec.loader.exec_module(sys.modules[package])
 
 
+# Data loaders must inherit the tasks, which a new interpreter could not import or unpickle.
+multiprocessing.set_start_method("fork", force=True)
 _borrow("workbench")
 _borrow("workbench_mt")
 for _module in ("finetuning", "pretraining", "transformer"):

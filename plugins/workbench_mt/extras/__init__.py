@@ -1,0 +1,1 @@
+"""Installing the libraries that pip alone cannot."""
