@@ -14,6 +14,7 @@ import psutil
 
 from _timing import WORKBENCH
 from workbench.workers import devices
+from workbench_mt.corpus.store import Corpus
 
 DATA = Path(__file__).resolve().parent.parent.parent / "shared" / "data"
 ON_GPU = bool(devices.gpus())
@@ -37,18 +38,24 @@ def workspace() -> Iterator[None]:
 
 
 def prepare(data: Path, name: str, merges: int, valid_lines: int | None = None) -> dict:
-    """A German–English corpus. A short validation file keeps validating out of the way."""
+    """A German–English corpus. A short validation file keeps validating out of the way.
+
+    On a GPU the vocabulary is a multiple of 8, without which fairseq's output layer is slow.
+    """
     valid = [data / f"valid.{language}" for language in ("de", "en")]
     if valid_lines:
         for path in valid:
             lines = path.read_bytes().splitlines(keepends=True)
             Path(path.name).write_bytes(b"".join(lines[:valid_lines]))
         valid = [Path(path.name) for path in valid]
-    return workbench(
-        *f"prepare --languages de en --merges {merges} --name {name}".split(),
-        *("--train", data / "train.de.gz", data / "train.en.gz", "--valid", *valid),
+    command = (
+        *("prepare", "--languages", "de", "en", "--valid", *valid),
+        *("--train", data / "train.de.gz", data / "train.en.gz"),
         *("--test", data / "test.de", data / "test.en"),
     )
+    if ON_GPU:
+        merges += -len(Corpus(workbench(*command, "--merges", merges)["folder"]).subwords) % 8
+    return workbench(*command, "--merges", merges, "--name", name)
 
 
 def exported(run: str) -> Path:

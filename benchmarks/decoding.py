@@ -7,18 +7,24 @@ every decoder gives them 20 subwords a sentence. Loading is left out. Our time i
 writing text; the peers' is their search alone, at the better of two batch sizes.
 """
 
+import math
 import re
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
 from _models import DATA, MERGES, ON_GPU, exported, fairseq, prepare, workbench, workspace
 from _timing import WORKBENCH
 from workbench.workers.devices import cores
+from workbench_mt.corpus.lines import read_lines
+from workbench_mt.corpus.store import Corpus
 
 LINES = {("tiny", 4): 1000, ("tiny", 100): 100, ("small", 4): 400, ("small", 100): 20}
 LINES |= {("base", 4): 64, ("base", 100): 5}
+GPU_LINES = {4: 12_000, 100: 500}
 BEAMS_A_BATCH = (4096, 16_384) if ON_GPU else (200, 800)
 LENGTH = 20
 
@@ -36,10 +42,9 @@ def ours(preset: str, beam: int, precision: str) -> tuple[float, list[str]]:
     search = f"--beam {beam} {f'--nbest {beam}' * (beam > 4)} {limit} --precision {precision}"
     command = f"translate --model model-{preset} {search} --force --input".split()
     Path("word.de").write_text("Hund\n", encoding="utf-8")
-    # The first line waits for the tokeniser and the kernels to load.
-    loading = (
-        1 / workbench(*command, "word.de", "--length-margin", 1)["results"]["lines_per_second"]
-    )
+    # The first line waits for the tokeniser and the kernels to load, and once for them to compile.
+    trials = (workbench(*command, "word.de", "--length-margin", 1) for _ in range(2 - ON_GPU))
+    loading = min(1 / trial["results"]["lines_per_second"] for trial in trials)
     run = workbench(*command, "raw.de")
     lines = Path(run["folder"], "translations.txt").read_text(encoding="utf-8").splitlines()
     return len(lines) / (len(lines) / run["results"]["lines_per_second"] - loading), lines
@@ -64,6 +69,8 @@ def with_fairseq(preset: str, beam: int, pieces: list[list[str]], beams: int) ->
 
 
 def with_ctranslate2(preset: str, beam: int, pieces: list[list[str]], beams: int) -> float:
+    if not find_spec("ctranslate2"):
+        return math.nan
     import ctranslate2
 
     model = exported(f"model-{preset}")
@@ -90,10 +97,8 @@ def with_ctranslate2(preset: str, beam: int, pieces: list[list[str]], beams: int
 
 
 def measure(preset: str, beam: int) -> None:
-    from workbench_mt.corpus.store import Corpus
-
-    lines = (DATA / "multi30k" / "test.de").read_text(encoding="utf-8").splitlines()
-    lines = lines if ON_GPU else lines[: LINES[preset, beam]]
+    text = read_lines(DATA / "multi30k" / ("mono.de.gz" if ON_GPU else "test.de"))
+    lines = list(islice(text, GPU_LINES[beam] if ON_GPU else LINES[preset, beam]))
     Path("raw.de").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     corpus = Corpus(workbench("show", preset)["folder"])
     pieces = [

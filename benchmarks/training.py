@@ -1,6 +1,7 @@
 """Training speed and memory beside `fairseq-train`, on Europarl, with all cores or one GPU.
 
-Usage: python benchmarks/training.py [PRESET:TOKENS[:OBJECTIVE] ...], such as `small:4096`.
+Usage: python benchmarks/training.py [PRESET:TOKENS[:OBJECTIVE[:FLAGS ...]] ...], such as
+`small:4096` or `base:4096:xlm:--graphs`.
 Rates count predicted tokens, with no padding. The first updates are left out.
 """
 
@@ -42,8 +43,10 @@ from workbench_mt.neural.pretraining_data import usual_text
 
 OBJECTIVES = ("xlm", "mass", "translation")
 SIZES = ["small:4096", "small:16384", "base:4096", *["base:16384"] * ON_GPU]
-REPORTS_LEFT_OUT = 5 if ON_GPU else 2
+REPORTS_LEFT_OUT = 2
 VARIANTS = ["", "--graphs", "--graphs --compile"] if ON_GPU else [""]
+PEER_UPDATES, PEER_INTERVAL = 120, 10
+"""On a GPU, where each of fairseq's updates takes as long as several of ours."""
 
 
 class Measured(NamedTuple):
@@ -61,6 +64,17 @@ def updates(preset: str, tokens: int) -> int:
     return 500 if ON_GPU else 12 if (preset, tokens) == ("small", 4096) else 5
 
 
+def steady_rate(reports: list[tuple[float, float]]) -> float:
+    """From the time of each report, and the tokens since the one before.
+
+    A GPU's is the median, which leaves out fairseq's pause after each pass over this small corpus.
+    """
+    spans = [(b[1], b[0] - a[0]) for a, b in pairwise(reports[REPORTS_LEFT_OUT - 1 :])]
+    if ON_GPU:
+        return statistics.median(tokens / seconds for tokens, seconds in spans)
+    return sum(tokens for tokens, _ in spans) / sum(seconds for _, seconds in spans)
+
+
 def ours(preset: str, tokens: int, objective: str, variant: str) -> tuple[Measured, dict]:
     stage = f"pretrain --objective {objective} --lexicon lexicon-{preset}"
     stage = "finetune --direction de-en" if objective == "translation" else stage
@@ -71,16 +85,15 @@ def ours(preset: str, tokens: int, objective: str, variant: str) -> tuple[Measur
         run = workbench(*f"{stage} --corpus {preset} {options} {variant} --force".split())
     elapsed = time.perf_counter() - started
     curve = f"SELECT * FROM metrics WHERE run_id = {run['id']} AND name = 'tokens_per_second'"
-    points = workbench("query", f"{curve} ORDER BY step")[REPORTS_LEFT_OUT - 1 :]
-    done = sum(b["value"] * (b["seconds"] - a["seconds"]) for a, b in pairwise(points))
-    rate = done / (points[-1]["seconds"] - points[0]["seconds"])
-    return Measured(rate, elapsed - run["results"]["target_tokens"] / rate, peak[0]), run
+    points, done = workbench("query", f"{curve} ORDER BY step"), run["results"]["target_tokens"]
+    rate = steady_rate([(point["seconds"], done / len(points)) for point in points])
+    return Measured(rate, elapsed - done / rate, peak[0]), run
 
 
 def theirs(run: dict, shape: Shape, objective: str) -> Measured:
     """The stock `translation` task or, for pre-training, which fairseq lacks, our plugin's."""
     settings, preset = run["settings"], run["settings"]["preset"]
-    interval = max(1, settings["steps"] // 50)
+    steps, interval = (PEER_UPDATES, PEER_INTERVAL) if ON_GPU else (settings["steps"], 1)
     if objective == "translation":
         data = exported(preset)
         task = {"source_lang": "de", "target_lang": "en", "label_smoothing": 0.1}
@@ -91,7 +104,7 @@ def theirs(run: dict, shape: Shape, objective: str) -> Measured:
         task = {"user_dir": USER_DIR, "task": f"mixed_{objective}", "lexicon": lexicon}
         task |= model_options(shape, None)
     options = {
-        **{"max_tokens": settings["batch_tokens"], "max_update": settings["steps"]},
+        **{"max_tokens": settings["batch_tokens"], "max_update": steps},
         **{"dropout": settings["dropout"], "optimizer": "adam", "lr": 1e-4, "clip_norm": 1},
         **{"cpu": not ON_GPU, "fp16": ON_GPU, "num_workers": 4 if ON_GPU else 0},
         **{"required_batch_size_multiple": 8 if ON_GPU else 1, "distributed_world_size": 1},
@@ -107,9 +120,8 @@ def theirs(run: dict, shape: Shape, objective: str) -> Measured:
     if process.returncode:
         sys.exit("".join(log[-20:]))
     elapsed = time.perf_counter() - started
-    times, counts = zip(*reports, strict=True)
-    rate = sum(counts[REPORTS_LEFT_OUT:]) / (times[-1] - times[REPORTS_LEFT_OUT - 1])
-    return Measured(rate, elapsed - sum(counts) / rate, peak[0])
+    rate = steady_rate(reports)
+    return Measured(rate, elapsed - sum(count for _, count in reports) / rate, peak[0])
 
 
 def matrix_rate() -> float:
@@ -152,13 +164,13 @@ def substitution_seconds(preset: str, tokens: int) -> float:
 def main(cases: list[str], limit: float) -> None:
     print(f"Matrix rate: {limit / 1e9:,.0f} GFLOP/s. Each pair is ours, then fairseq's.")
     for case in cases:
-        preset, tokens, *objectives = case.split(":")
+        preset, tokens, chosen, *variants = case.split(":") + [""] * (case.count(":") == 1)
         prepare(DATA / "europarl", preset, MERGES[preset], valid_lines=4)
         workbench("lexicon", "--corpus", preset, "--name", f"lexicon-{preset}")
         extra = substitution_seconds(preset, int(tokens))
         print(f"{preset}, {tokens}: substitution adds {1000 * extra:.2f} ms to packing a batch.")
         peers: dict[str, Measured] = {}
-        for objective, variant in product(objectives or OBJECTIVES, VARIANTS):
+        for objective, variant in product(chosen.split() or OBJECTIVES, variants or VARIANTS):
             own, run = ours(preset, int(tokens), objective, variant)
             shape = Shape(**read(main_file(run)).facts["shape"])
             peer = peers[objective] = peers.get(objective) or theirs(run, shape, objective)

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from direct import run_stage
+from direct import Recorder, run_stage
 from workbench_mt.corpus.stages import PREPARE
-from workbench_mt.neural import attention, dropout, loss, model, products, search
+from workbench_mt.neural import attention, checkpoints, dropout, loss, model, products, search
 from workbench_mt.neural.model import Network, Shape
 from workbench_mt.neural.stages import FINETUNE, PRETRAIN
 
@@ -113,5 +113,20 @@ def start(split_toy, toy_lexicon, small):
             return run_stage(FINETUNE, context.folder, context, direction="en-ug", **given)
         given |= {"objective": objective, "lexicon": toy_lexicon}
         return run_stage(PRETRAIN, context.folder, context, **given)
+
+    return run
+
+
+@pytest.fixture
+def train(start, tmp_path):
+    """The loss curve and the last weights of a short run with dropout, in fp32 by default."""
+
+    def run(name, device="cpu", objective="translation", context=None, **changes):
+        context = context or Recorder(tmp_path / name, device)
+        found = start(objective, context, **{"precision": "fp32"} | changes)
+        weights = checkpoints.read(found.folder / "last.safetensors").tensors
+        # A key's bias has no effect, so Adam makes steps of its gradient's rounding errors.
+        weights = {name: w for name, w in weights.items() if "key_value.bias" not in name}
+        return list(context.curves["train_loss"].values()), weights
 
     return run

@@ -103,11 +103,11 @@ def test_the_decoder_sees_neither_the_future_nor_masks(random_network, leave_ker
     assert is_same.tolist() == [True, True, False]
 
     leave_kernels()
-    before = network(source, target, predicted)
+    before, close = network(source, target, predicted), network.encoder.close
     for slot, is_seen in enumerate([True, False, False, True, True]):
         push = torch.zeros(5, 1).index_fill(0, torch.tensor(slot), 1)
-        with network.encoder.norm.register_forward_hook(lambda _, __, out, push=push: out + push):
-            assert torch.allclose(network(source, target, predicted), before) != is_seen
+        network.encoder.close = lambda stream, push=push: close(stream) + push
+        assert torch.allclose(network(source, target, predicted), before) != is_seen
 
 
 @all_objectives

@@ -11,13 +11,12 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from direct import Interrupted, Recorder, run_stage
+from direct import Interrupted, Recorder
 from driving import descendants, wait_until
 from workbench.errors import ConfigError, DeviceBusy, WorkbenchError
 from workbench.stage import Stopped
-from workbench_mt.neural import checkpoints, learner, optimizer
+from workbench_mt.neural import checkpoints, fusing, learner, loss, optimizer
 from workbench_mt.neural.hardware import computing
-from workbench_mt.neural.stages import TRANSLATE
 
 GPUS = torch.cuda.device_count()
 needs_gpu = pytest.mark.skipif(not GPUS, reason="needs a GPU")
@@ -25,21 +24,6 @@ any_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", mark
 two_devices = pytest.mark.parametrize(
     "device", ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(GPUS < 2, reason="needs two"))]
 )
-
-
-@pytest.fixture
-def train(start, tmp_path):
-    """The loss curve and the last weights of a short run with dropout, in fp32 by default."""
-
-    def run(name, device="cpu", objective="translation", context=None, **changes):
-        context = context or Recorder(tmp_path / name, device)
-        found = start(objective, context, **{"precision": "fp32"} | changes)
-        weights = checkpoints.read(found.folder / "last.safetensors").tensors
-        # A key's bias has no effect, so Adam makes steps of its gradient's rounding errors.
-        weights = {name: w for name, w in weights.items() if "key_value.bias" not in name}
-        return list(context.curves["train_loss"].values()), weights
-
-    return run
 
 
 def assert_same(found, expected):
@@ -131,29 +115,45 @@ def test_fp16_follows_fp32_and_skips_what_overflows(device, train, monkeypatch):
     assert losses[1] > exact[1] and losses[-1] < 0.95 * losses[0]
 
 
-@needs_gpu
-@pytest.mark.parametrize("objective", ["xlm", "mass", "translation"])
-@pytest.mark.parametrize("settings", ["graphs", "compile", "graphs compile"])
-def test_graphs_and_compiling_match_the_plain_path_on_cuda(objective, settings, train, capsys):
-    faster = train("faster", "cuda", objective, **dict.fromkeys(settings.split(), True))
-    assert "Going on without" not in capsys.readouterr().out
-    assert_same(faster, train("plain", "cuda", objective))
+def test_fusible_steps_compile_whole(train, monkeypatch, capsys, leave_kernels):
+    """The compiler only traces here, which is quick."""
+    leave_kernels()
+    traced = []
+
+    def trace(graph, _):
+        traced.append(graph)
+        return graph
+
+    monkeypatch.setattr(fusing, "_compiled", partial(torch.compile, backend=trace, fullgraph=True))
+    torch.compiler.reset()
+    expected = train("plain", consistency=1.0)
+    assert not traced
+    assert_same(train("compiled", consistency=1.0, compile=True), expected)
+    assert traced and "Going on without" not in capsys.readouterr().out
 
 
-@needs_gpu
-def test_decoding_on_cuda_matches_the_cpu(toy_model, tmp_path):
-    contexts = (Recorder(tmp_path / device, device) for device in ("cpu", "cuda"))
-    found = [run_stage(TRANSLATE, c.folder, c, model=toy_model).path.read_text() for c in contexts]
-    assert found[0] == found[1]
+def test_graphs_that_fail_are_left_out(train, monkeypatch, capsys):
+    monkeypatch.delattr(torch.cuda, "Stream")
+    assert_same(train("asked", graphs=True), train("plain"))
+    assert "without the setting `graphs`" in capsys.readouterr().out
 
 
-def test_the_network_compiles_whole_and_graphs_that_fail_are_left_out(train, monkeypatch, capsys):
-    """The compiler only traces here, which is quick. A CPU run has no graph to record."""
-    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="eager", fullgraph=True))
-    assert_same(train("asked", graphs=not GPUS, compile=True), train("plain"))
+@any_device
+def test_a_missing_compiler_costs_only_the_compiling(
+    device, train, monkeypatch, capsys, leave_kernels
+):
+    leave_kernels()
+    monkeypatch.setattr(fusing, "_compiled", lambda _: subprocess.run(["no-such-compiler"]))
+    assert_same(train("asked", device, compile=True), train("plain", device))
     log = capsys.readouterr().out
-    assert "without the setting `compile`" not in log
-    assert ("without the setting `graphs`" in log) == (not GPUS)
+    assert log.count("Going on without") == log.count("without the setting `compile`") == 1
+
+
+@pytest.mark.usefixtures("either_path")
+def test_words_that_fill_up_the_vocabulary_change_nothing(train, monkeypatch):
+    expected = train("plain", consistency=1.0)
+    monkeypatch.setitem(loss._SIDES_MULTIPLE, "cpu", 128)
+    assert_same(train("filled", consistency=1.0), expected)
 
 
 def test_fairseq_refuses_what_it_would_ignore(train):

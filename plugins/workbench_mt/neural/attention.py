@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from workbench_mt.neural.kernels.attention import Spans, attend_in_spans
 from workbench_mt.neural.kernels.calling import suits_kernels
-from workbench_mt.neural.products import Linear
+from workbench_mt.neural.products import Linear, working_type
 
 
 class Rows(NamedTuple):
@@ -26,10 +26,14 @@ class Rows(NamedTuple):
 
 Reach = Spans | Rows
 _SLOTS_MULTIPLE = 64
+_ALIGNMENT = 16
 
 
 def _bias(is_visible: Tensor) -> Tensor:
-    return torch.where(is_visible, 0.0, -torch.inf).unsqueeze(1)
+    """With the type and the aligned rows that torch would otherwise give it in every layer."""
+    *rows, keys = is_visible.unsqueeze(1).shape
+    room = is_visible.new_zeros(*rows, keys + -keys % _ALIGNMENT, dtype=working_type(is_visible))
+    return room[..., :keys].masked_fill_(~is_visible.unsqueeze(1), -torch.inf)
 
 
 def gather(table: Tensor, indices: Tensor) -> Tensor:

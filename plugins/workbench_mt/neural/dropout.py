@@ -10,9 +10,12 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
+from workbench_mt.neural.fusing import fusible
 from workbench_mt.neural.kernels.calling import suits_kernels
 from workbench_mt.neural.kernels.residual import add_and_norm
+from workbench_mt.neural.products import working_type
 
 
 def draw(seeds: Sequence[int], shape: tuple[int, int, int], device: torch.device) -> Tensor:
@@ -57,7 +60,21 @@ class Dropout(nn.Module):
             draws = draws[:, : x.shape[1]] if slots is None else draws[slots]
         if suits_kernels(x.device):
             return add_and_norm(x, branch, draws, threshold, norm)
-        if draws is not None:
-            branch = branch * draws.to(branch.dtype).ge_(threshold).mul_(256 / (256 - threshold))
+        return _add_and_norm(x, branch, draws, threshold, norm.weight, norm.bias, working_type(x))
+
+
+@fusible
+def _add_and_norm(
+    x: Tensor,
+    branch: Tensor,
+    draws: Tensor | None,
+    threshold: int,
+    gain: Tensor,
+    shift: Tensor,
+    dtype: torch.dtype,
+) -> tuple[Tensor, Tensor]:
+    if draws is None:
         x = x + branch
-        return x, norm(x)
+    else:
+        x = x.add(branch * (draws >= threshold), alpha=256 / (256 - threshold))
+    return x, functional.layer_norm(x, gain.shape, gain, shift).to(dtype)

@@ -5,9 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+Shapes = tuple[torch.Size, ...]
+
 
 class Replayed:
-    """Records the function once for each set of shapes. A result lasts until the next call.
+    """Records the function for each set of shapes. A result lasts until the next call.
 
     The function must not wait for the device, and may change tensors only in place.
     """
@@ -15,9 +17,9 @@ class Replayed:
     def __init__(self, function: Callable[..., Tensor]) -> None:
         self.function = function
         self.stream = torch.cuda.Stream()
-        self.memory = torch.cuda.graph_pool_handle()
         self.inputs: dict[tuple[int, torch.Size], Tensor] = {}
-        self.graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, Tensor]] = {}
+        self.warm: set[Shapes] = set()
+        self.graphs: dict[Shapes, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
 
     def __call__(self, *given: Tensor) -> Tensor:
         inputs = [
@@ -25,17 +27,27 @@ class Replayed:
             for number, tensor in enumerate(given)
         ]
         shapes = tuple(tensor.shape for tensor in inputs)
-        if shapes in self.graphs:
-            graph, result = self.graphs[shapes]
-            graph.replay()
-            return result
-        # Recording executes nothing, so the warm-up that it needs is this call's real work.
-        self.stream.wait_stream(torch.cuda.current_stream())
+        if shapes not in self.warm:
+            self.warm.add(shapes)
+            return self._warm_up(inputs)
+        if shapes not in self.graphs:
+            self.graphs[shapes] = self._record(inputs)
+        graph, result = self.graphs[shapes]
+        graph.replay()
+        return result
+
+    def _warm_up(self, inputs: list[Tensor]) -> Tensor:
+        """A plain call, for all that is set up on first use. It takes over the graphs' memory."""
+        torch.cuda.synchronize()
+        self.graphs.clear()
+        torch.cuda.empty_cache()
         with torch.cuda.stream(self.stream):
             result = self.function(*inputs)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, self.memory, self.stream, capture_error_mode="thread_local"):
-            recorded = self.function(*inputs)
-        self.graphs[shapes] = graph, recorded
         torch.cuda.current_stream().wait_stream(self.stream)
         return result
+
+    def _record(self, inputs: list[Tensor]) -> tuple[torch.cuda.CUDAGraph, Tensor]:
+        graph = torch.cuda.CUDAGraph()
+        memory = next((other.pool() for other, _ in self.graphs.values()), None)
+        with torch.cuda.graph(graph, memory, self.stream, capture_error_mode="thread_local"):
+            return graph, self.function(*inputs)

@@ -57,6 +57,8 @@ def tune_process() -> None:
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "256")
     torch.set_flush_denormal(True)
+    # cuDNN's attention is compiled for each shape, and decoding has a new one at every step.
+    torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 @contextmanager

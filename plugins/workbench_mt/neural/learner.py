@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,20 +11,24 @@ from torch import Tensor
 
 from workbench_mt.neural.batches import Batch
 from workbench_mt.neural.dropout import draw
+from workbench_mt.neural.fusing import fusing
 from workbench_mt.neural.graphs import Replayed
-from workbench_mt.neural.hardware import in_precision, is_out_of_memory
+from workbench_mt.neural.hardware import DTYPES, in_precision, is_out_of_memory
 from workbench_mt.neural.loss import cross_entropy, on_device
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.optimizer import Adam, schedule
+from workbench_mt.neural.products import weights_cast
 
 _PIECE_TOKENS = {"cpu": 2**12, "cuda": 2**15}
+_CAST_TOGETHER = {"cpu": ("fp16",), "cuda": ("fp16", "bf16")}
+"""The precisions that `weights_cast` serves. In bf16, a CPU has products of its own."""
 _LABELS_MULTIPLE, _PLAIN_LABELS_MULTIPLE = 256, 16
 """So that only a few shapes occur: each costs a graph, a compilation or oneDNN's preparing."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """The training settings that an update follows, as plain values. `precision` is never auto."""
+    """The training settings that an update follows, as plain values. Nothing is left as auto."""
 
     seed: int
     steps: int
@@ -85,9 +89,9 @@ class Learner:
             print(f"Out of memory; going on in pieces of {self.piece_tokens:,} tokens.")
             return True
         if used := [name for name, is_used in self._uses.items() if is_used]:
-            self._uses[used[-1]] = False
+            self._uses[used[0]] = False  # compiling gains little without graphs, so it goes first
             cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
-            print(f"Going on without the setting `{used[-1]}`, which failed with {cause}")
+            print(f"Going on without the setting `{used[0]}`, after {cause}")
         return bool(used)
 
     def _accumulate(self, batch: Batch, step: int, ours: range, size: int) -> Tensor:
@@ -114,7 +118,7 @@ class Learner:
 
     def _make_pass(self) -> Callable[..., Tensor]:
         network, method = self.network, self.method
-        states: Any = torch.compile(network) if self._uses["compile"] else network
+        is_cast = method.precision in _CAST_TOGETHER[self.device.type]
 
         def forward_and_back(
             factor: Tensor,
@@ -124,13 +128,14 @@ class Learner:
             labels: Tensor,
             draws: Tensor | None = None,
         ) -> Tensor:
-            with in_precision(self.device, method.precision):
-                passes = draws.chunk(2, 1) if method.consistency and draws is not None else [draws]
-                found = torch.stack([states(source, target, predicted, each) for each in passes])
-                loss = cross_entropy(
-                    found, network.embedding, labels, method.label_smoothing, method.consistency
-                )
-            (loss * factor).backward()
+            passes = draws.chunk(2, 1) if method.consistency and draws is not None else [draws]
+            with weights_cast(network, DTYPES[method.precision]) if is_cast else nullcontext():
+                with in_precision(self.device, method.precision), fusing(self._uses["compile"]):
+                    found = torch.stack([network(source, target, predicted, d) for d in passes])
+                    loss = cross_entropy(
+                        found, network.embedding, labels, method.label_smoothing, method.consistency
+                    )
+                (loss * factor).backward()
             return loss.detach()
 
         return Replayed(forward_and_back) if self._uses["graphs"] else forward_and_back

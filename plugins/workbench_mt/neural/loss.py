@@ -11,15 +11,19 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from workbench_mt.corpus.store import PAD
 from workbench_mt.neural.batches import Batch
+from workbench_mt.neural.fusing import fusible
 from workbench_mt.neural.kernels.calling import share_out, suits_kernels
 from workbench_mt.neural.kernels.softmax import logits_to_errors
 from workbench_mt.neural.model import Network
 from workbench_mt.neural.products import product, working_type
 
-_CHUNK_LOGITS = {"cpu": 2**22, "cuda": 2**26}
+_CHUNK_LOGITS = {"cpu": 2**22, "cuda": 2**27}
+_SIDES_MULTIPLE = {"cpu": 1, "cuda": 128}
+"""A GPU's fastest products need aligned rows, so impossible words fill up the vocabulary."""
 _SMALLEST_CHUNK = 1024
 
 
@@ -57,20 +61,27 @@ def cross_entropy(
 
 
 def _losses_and_errors(logits: Tensor, labels: Tensor, confidence: float) -> tuple[Tensor, Tensor]:
-    """(C, V) -> each position's loss, (C,), and its gradient, (C, V). Overwrites the logits."""
+    """(C, V) -> each position's loss, (C,), and its gradient, (C, V). May overwrite the logits."""
     if suits_kernels(logits.device):
         losses = torch.empty(len(labels))
         share_out(logits_to_errors, len(labels), logits, labels, confidence, losses)
         return losses, logits
     wanted = labels.unsqueeze(1)
-    losses = logits.amax(1).float() - confidence * logits.gather(1, wanted).squeeze(1).float()
-    errors = torch.softmax(logits, 1, dtype=torch.float32)
-    # logsumexp is any logit less its log probability; the largest cannot underflow.
-    losses -= errors.amax(1).log()
-    errors.scatter_add_(1, wanted, losses.new_full(wanted.shape, -confidence))
-    return losses, logits.copy_(errors)
+    errors, own = _probabilities(logits, wanted)
+    # logsumexp is any logit less its log probability.
+    losses = (1 - confidence) * logits.gather(1, wanted).float() - own
+    return losses.squeeze(1), errors.scatter_(1, wanted, (own.exp() - confidence).to(errors.dtype))
 
 
+@fusible
+def _probabilities(logits: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+    """All of them in the logits' type, and the logs of those that are wanted in fp32."""
+    logs = torch.log_softmax(logits, 1, dtype=torch.float32)
+    own = logs.gather(1, wanted)
+    return logs.exp_().to(logits.dtype), own
+
+
+@fusible
 def _disagreement(logits: Tensor, weight: float) -> tuple[Tensor, Tensor]:
     """(2, C, V) -> the weighted mean of the two KL divergences, summed, and its gradient."""
     shares = torch.softmax(logits, 2, dtype=torch.float32)
@@ -97,16 +108,21 @@ class _Unsmoothed(torch.autograd.Function):
         consistency: float,
     ) -> Tensor:
         dtype, (passes, count, width) = working_type(states), states.shape
-        chunk = max(_SMALLEST_CHUNK, _CHUNK_LOGITS[states.device.type] // len(embedding)) // passes
+        size, multiple = len(embedding), _SIDES_MULTIPLE[states.device.type]
+        chunk = max(_SMALLEST_CHUNK, _CHUNK_LOGITS[states.device.type] // size) // passes
+        chunk -= chunk % multiple
         is_training = ctx.needs_input_grad[0]
         if is_training:
             ctx.gradients = torch.empty_like(states), torch.zeros_like(embedding)
         states, embedding = states.to(dtype), embedding.to(dtype)
+        if size % multiple:
+            embedding = functional.pad(embedding, (0, 0, 0, -size % multiple))
         total = states.new_zeros((), dtype=torch.float32)
         for start in range(0, count, chunk):
             here = slice(start, start + chunk)
             part = states[:, here].flatten(0, 1)
             logits = product(part, embedding.T)
+            logits[:, size:] = torch.finfo(dtype).min
             if consistency:
                 divergence, pull = _disagreement(logits.unflatten(0, (2, -1)), consistency)
             losses, errors = _losses_and_errors(logits, labels[here].repeat(passes), confidence)
@@ -116,7 +132,7 @@ class _Unsmoothed(torch.autograd.Function):
                 errors += pull.flatten(0, 1)
             if is_training:
                 ctx.gradients[0][:, here] = product(errors, embedding).view(passes, -1, width)
-                ctx.gradients[1].add_(product(errors.T, part))
+                ctx.gradients[1].add_(product(errors.T, part)[:size])
         return total
 
     @staticmethod

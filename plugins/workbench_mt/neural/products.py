@@ -5,8 +5,9 @@ reaches. With more than one thread, the two libraries' pools would compete, so t
 Weights that do not change are laid out once for oneDNN, which then beats both.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,8 +26,7 @@ _IS_AMD = "AMD" in str(torch.cpu.get_capabilities().get("cpu_name"))
 
 def _suits_numpy(x: Tensor) -> bool:
     is_plain = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    is_eager = not torch.compiler.is_compiling()
-    return _IS_AMD and is_plain and is_eager and torch.get_num_threads() == 1
+    return _IS_AMD and is_plain and torch.get_num_threads() == 1
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
@@ -73,25 +73,58 @@ def fixed_layer(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Callable[[T
     return lambda x: _with_onednn(x.to(dtype), laid_out, bias)
 
 
+def _layers(network: nn.Module) -> list["Linear"]:
+    return [module for module in network.modules() if isinstance(module, Linear)]
+
+
 @contextmanager
-def weights_fixed(network: nn.Module, dtype: torch.dtype) -> Iterator[None]:
-    """Within this, each `Linear` of the network is a `fixed_layer`."""
-    layers = [module for module in network.modules() if isinstance(module, Linear)]
+def _standing_in(
+    layers: list["Linear"], functions: Iterable[Callable[[Tensor], Tensor]]
+) -> Iterator[None]:
     try:
-        for layer in layers:
-            layer.fixed = fixed_layer(layer.weight, layer.bias, dtype)
+        for layer, function in zip(layers, functions, strict=True):
+            layer.stand_in = function
         yield
     finally:
         for layer in layers:
-            layer.fixed = None
+            layer.stand_in = None
+
+
+def weights_fixed(network: nn.Module, dtype: torch.dtype) -> AbstractContextManager[None]:
+    """Within this, each `Linear` of the network is a `fixed_layer`."""
+    layers = _layers(network)
+    return _standing_in(layers, (fixed_layer(each.weight, each.bias, dtype) for each in layers))
+
+
+@torch.no_grad()
+def _copies(tensors: list[Any], dtype: torch.dtype) -> list[Tensor]:
+    copies = [torch.empty_like(tensor, dtype=dtype) for tensor in tensors]
+    torch._foreach_copy_(copies, tensors)
+    return copies
+
+
+@contextmanager
+def weights_cast(network: nn.Module, dtype: torch.dtype) -> Iterator[None]:
+    """For one pass forward and back, each `Linear` has copies of its weights in the given type.
+
+    A few kernels make them all and add up their gradients, where autocast spends six on a layer.
+    """
+    layers = _layers(network)
+    weights: list[Any] = [weight for each in layers for weight in (each.weight, each.bias)]
+    copies = [copy.requires_grad_() for copy in _copies(weights, dtype)]
+    pairs = zip(copies[::2], copies[1::2], strict=True)
+    with _standing_in(layers, (partial(nn.functional.linear, weight=w, bias=b) for w, b in pairs)):
+        yield
+    gradients = _copies([copy.grad for copy in copies], torch.float32)
+    torch._foreach_add_([weight.grad for weight in weights], gradients)
 
 
 class Linear(nn.Linear):
-    fixed: Callable[[Tensor], Tensor] | None = None
+    stand_in: Callable[[Tensor], Tensor] | None = None
 
     def forward(self, input: Tensor) -> Tensor:
-        if self.fixed:
-            return self.fixed(input)
+        if self.stand_in:
+            return self.stand_in(input)
         if not suits_kernels(input.device):
             return super().forward(input)
         rows = _Affine.apply(input.flatten(0, -2), self.weight, self.bias)

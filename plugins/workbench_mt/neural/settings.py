@@ -117,7 +117,7 @@ class TrainingSettings:
     )
     graphs: bool = setting(False, help="replay updates as CUDA graphs", affects_result=False)
     compile: bool = setting(
-        False, help="use torch.compile, which takes minutes to start", affects_result=False
+        False, help="fuse the steps between products with torch.compile", affects_result=False
     )
     valid_steps: int | None = setting(
         None, help="updates between validations (default: a tenth of steps, up to 2000)", minimum=1
@@ -125,8 +125,8 @@ class TrainingSettings:
     keep_steps: int | None = setting(
         None, help="keep the weights every so many updates, for use as RUN@STEP", minimum=1
     )
-    checkpoint_steps: int = setting(
-        1000, help="updates between checkpoints", minimum=1, affects_result=False
+    checkpoint_steps: int | None = setting(
+        None, help="also save a checkpoint every so many updates", minimum=1, affects_result=False
     )
     checkpoint_minutes: float = setting(
         5.0, help="longest time between checkpoints", minimum=0, affects_result=False

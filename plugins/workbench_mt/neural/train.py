@@ -153,7 +153,8 @@ class Trainer:
                 self.finished_early = True
                 break
             is_overdue = time.monotonic() - saved_at >= 60 * settings.checkpoint_minutes
-            if is_stopping or is_overdue or step == 1 or step % settings.checkpoint_steps == 0:
+            is_due = settings.checkpoint_steps and step % settings.checkpoint_steps == 0
+            if is_stopping or is_overdue or is_due or step == 1:
                 self._save()
                 saved_at = time.monotonic()
             if is_stopping:

@@ -24,8 +24,8 @@ def blocks(x: Tensor) -> int:
 
 
 def suits_kernels(device: torch.device) -> bool:
-    """On a CPU, unless the work is in fp16 or is being traced by the compiler."""
-    if device.type != "cpu" or torch.compiler.is_compiling():
+    """On a CPU, unless the work is in fp16."""
+    if device.type != "cpu":
         return False
     return not torch.is_autocast_enabled("cpu") or torch.get_autocast_dtype("cpu") != torch.float16
 

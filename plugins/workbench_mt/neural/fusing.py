@@ -1,0 +1,40 @@
+"""Compiling the steps between matrix products, each into a kernel or two.
+
+Every layer shares these few functions, so they compile in seconds where a network takes minutes.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, wraps
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+
+Given = ParamSpec("Given")
+Result = TypeVar("Result")
+
+_is_fusing = ContextVar("is_fusing", default=False)
+
+
+@contextmanager
+def fusing(is_wanted: bool) -> Iterator[None]:
+    """Within this, `fusible` functions are compiled."""
+    token = _is_fusing.set(is_wanted)
+    try:
+        yield
+    finally:
+        _is_fusing.reset(token)
+
+
+@cache
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return torch.compile(function)
+
+
+def fusible(function: Callable[Given, Result]) -> Callable[Given, Result]:
+    @wraps(function)
+    def call(*arguments: Given.args, **named: Given.kwargs) -> Result:
+        return (_compiled(function) if _is_fusing.get() else function)(*arguments, **named)
+
+    return call
