@@ -1,9 +1,11 @@
 PYTHON ?= python3
+OLD_PYTHON ?= python3.11
 BIN := .venv/bin
 READY := .venv/.ready
 FAIRSEQ := .venv/.fairseq
 GENSIM := .venv/.gensim
 PEERS := .venv/.peers
+OLD_PEERS := .venv/old-peers/.ready
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4
 
 .PHONY: setup demo test test-long lint docs bench gpu
@@ -47,7 +49,13 @@ $(PEERS): $(FAIRSEQ) $(GENSIM)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	touch $@
 
-bench: $(PEERS)
+# These two have no build for a recent Python.
+$(OLD_PEERS): $(READY)
+	$(OLD_PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet kenlm systran-align
+	touch $@
+
+bench: $(PEERS) $(OLD_PEERS)
 	for benchmark in benchmarks/[a-z]*.py; do $(BIN)/python $$benchmark || exit; done
 
 gpu: $(PEERS)

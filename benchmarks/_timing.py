@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 
 WORKBENCH = Path(sys.executable).with_name("workbench")
+OLD_PYTHON = Path(sys.prefix, "old-peers", "bin", "python")
+"""Where `make bench` installs kenlm and systran-align."""
 _NOT_INHERITED = ("COLUMNS", "LINES", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
 
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from _timing import seconds
+from _timing import OLD_PYTHON, seconds
 from workbench_mt.corpus.ragged import Ragged
 from workbench_mt.lexicon.pairs import Pairs
 from workbench_mt.lexicon.symmetrize import grow_diag_final_and
@@ -54,9 +54,9 @@ def links_in(path: Path) -> list[set[tuple[int, ...]]]:
     return [read_links(line) for line in path.read_text().split("\n", 500)[:-1]]
 
 
-def peer(folder: Path, script: str) -> tuple[float, str]:
+def peer(folder: Path, script: str, python: Path | str = sys.executable) -> tuple[float, str]:
     started = time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
+    output = subprocess.check_output([python, "-c", script], cwd=folder, text=True)
     return time.perf_counter() - started, output
 
 
@@ -71,7 +71,7 @@ def ours(folder: Path, model: str, gold: Path, repeats: int) -> float:
 
 
 def beside_fast_align(folder: Path, gold: Path) -> None:
-    taken, training = peer(folder, SYSTRAN)
+    taken, training = peer(folder, SYSTRAN, OLD_PYTHON)
     errors = error_rate(links_in(folder / "links"), gold)
     print(f"  systran-align: {taken:.1f} s ({float(training):.1f} s to train), AER {errors:.2f}")
     print(f"  {taken / ours(folder, 'ibm2', gold, repeats=5):.1f} times as fast")

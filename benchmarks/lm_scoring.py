@@ -3,8 +3,10 @@
 Usage: python benchmarks/lm_scoring.py [LISTS...], to score those n-best files as well.
 """
 
+import json
 import os
 import shutil
+import subprocess
 import sys
 import timeit
 from itertools import accumulate, chain
@@ -12,13 +14,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
-import kenlm
 
 from _news import DATA, ORDERS, counts_query, load_windows, made_up_lists, read_news
-from _timing import seconds
+from _timing import OLD_PYTHON, seconds
 from workbench_mt.corpus.lines import write_lines
 from workbench_mt.ngram.backoff import LanguageModel
 from workbench_mt.rerank.moses import read_lists
+
+KENLM = """
+import json, sys, timeit, kenlm
+quiet = kenlm.Config()
+quiet.show_progress, quiet.arpa_complain = False, kenlm.ARPALoadComplain.NONE
+model = kenlm.Model(sys.argv[1], quiet)
+for request in sys.stdin:
+    lines = json.loads(request)
+    print(min(timeit.repeat(lambda: list(map(model.score, lines)), number=1, repeat=7)), flush=True)
+"""
 
 
 def write_arpa(text: Path, path: Path) -> None:
@@ -45,9 +56,10 @@ def write_arpa(text: Path, path: Path) -> None:
         arpa.write(b"\n\\end\\\n")
 
 
-def compare(name: str, lines: list[str], model: LanguageModel, peer: kenlm.Model) -> None:
+def compare(name: str, lines: list[str], model: LanguageModel, peer: subprocess.Popen) -> None:
     scores = model.score(lines)
-    theirs = min(timeit.repeat(lambda: list(map(peer.score, lines)), number=1, repeat=7))
+    print(json.dumps(lines), file=peer.stdin, flush=True)
+    theirs = float(peer.stdout.readline())
     print(f"{name}, {scores.words.sum():,} words: kenlm {theirs:.4f} s")
     for threads in (1, os.cpu_count()):
         model.threads = threads
@@ -62,17 +74,16 @@ def main(folder: Path) -> None:
     write_lines(folder / "seen", news[cut:])
     seconds(folder, "lm", "--text", "seen", "--output", "model")
     write_arpa(folder / "seen", folder / "model.arpa")
-    quiet = kenlm.Config()
-    quiet.show_progress, quiet.arpa_complain = False, kenlm.ARPALoadComplain.NONE
-    models = LanguageModel(folder / "model"), kenlm.Model(str(folder / "model.arpa"), quiet)
-
-    compare("unseen text", unseen, *models)
-    compare("2,000 made-up lists", list(chain(*made_up_lists(unseen[:2000]))), *models)
     moses = read_lists(DATA / "nbest" / "moses-europarl" / "test.100best.gz")
-    compare("100 lists of Moses", moses.texts, *models)
-    if given := [read_lists(Path(path)) for path in sys.argv[1:]]:
-        lines = [line for lists in given for line in lists.texts]
-        compare(f"{sum(map(len, given)):,} lists given", lines, *models)
+    command, pipe = [OLD_PYTHON, "-c", KENLM, folder / "model.arpa"], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as peer:
+        models = LanguageModel(folder / "model"), peer
+        compare("unseen text", unseen, *models)
+        compare("2,000 made-up lists", list(chain(*made_up_lists(unseen[:2000]))), *models)
+        compare("100 lists of Moses", moses.texts, *models)
+        if given := [read_lists(Path(path)) for path in sys.argv[1:]]:
+            lines = [line for lists in given for line in lists.texts]
+            compare(f"{sum(map(len, given)):,} lists given", lines, *models)
 
 
 if __name__ == "__main__":
