@@ -154,7 +154,7 @@ def agreement() -> None:
         paths = sorted(DATA.glob(f"*.{language}*"))
         lines = [normalize(line, language) for path in paths for line in read_lines(path)]
         found = map(" ".join, Tokenizer(language).split_lines(lines))
-        same = sum(map(str.__eq__, found, map(peer_tokenizer(language), lines)))
+        same = sum(map(str.__eq__, found, map(peer_tokenizer(language), lines), strict=True))
         print(f"{language}: {same:,} of {len(lines):,} real lines are tokenised as by the peer")
 
 

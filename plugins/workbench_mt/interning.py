@@ -17,7 +17,7 @@ class Pieces(NamedTuple):
     size: NDArray[np.int64]
 
     @classmethod
-    def with_room(cls, room: int) -> "Pieces":
+    def with_room(cls, room: int) -> Pieces:
         """Pages that stay unused cost nothing."""
         slots = np.zeros(1 << (room + room // 2).bit_length(), np.int32)
         hashes, spans = np.empty(room, np.int64), np.empty((room, 2), np.int64)

@@ -24,7 +24,7 @@ _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\ud800-\udfff]")
 
 
-def console(stderr: bool = False) -> "Console":
+def console(stderr: bool = False) -> Console:
     """Treats no text as markup. Into a pipe or file, lines are as long as they need to be."""
     from rich.console import Console
 

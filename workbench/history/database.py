@@ -95,7 +95,7 @@ class History:
         finally:
             self.patience = usual
 
-    def tables(self) -> "Database":
+    def tables(self) -> Database:
         """The connection through sqlite-utils, which imports numpy and so is kept off reads."""
         from sqlite_utils import Database
 

@@ -93,7 +93,7 @@ def _moment(text: str, *, end_of_day: bool) -> str:
             moment = datetime.fromisoformat(text)
             moment += timedelta(days=end_of_day and len(text) <= len("YYYY-MM-DD"))
         return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         examples = "2027-01-31, '2027-01-31 14:00' or an age such as 12h or 3d"
         raise ConfigError(f"'{text}' is not a time; write {examples}.") from None
 

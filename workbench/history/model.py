@@ -200,7 +200,7 @@ class Member:
     beside: int | None = None
     """If a command added it: the recipe's run whose coordinates it shares, and leaves with."""
 
-    def companion(self, run_id: int, step: str) -> "Member":
+    def companion(self, run_id: int, step: str) -> Member:
         """The place of a run that is added beside this one."""
         label = step + self.label.removeprefix(self.step)
         return Member(run_id, step, label, self.coordinates, self.run_id)

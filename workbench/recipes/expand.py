@@ -29,10 +29,10 @@ class Node:
     variant: str
     coordinates: dict[str, Any]
     values: dict[str, Any]
-    links: dict[str, "Node"]
+    links: dict[str, Node]
 
     @classmethod
-    def outside_recipe(cls, step: str, stage: Stage, coordinates: dict[str, Any]) -> "Node":
+    def outside_recipe(cls, step: str, stage: Stage, coordinates: dict[str, Any]) -> Node:
         """A mere place in an experiment, for a run that a command asks for."""
         return cls(Step(step, stage, {}, {}, step, {}), "", coordinates, {}, {})
 

@@ -93,7 +93,7 @@ class Workbench(PatientApp):
             self._previewer.close()
 
     @property
-    def previewer(self) -> "Previewer":
+    def previewer(self) -> Previewer:
         from workbench.views.previews import Previewer
 
         self._previewer = self._previewer or Previewer(self.workspace)

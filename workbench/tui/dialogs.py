@@ -1,7 +1,7 @@
 """Small questions asked over the current screen. Each gives `None` when it is cancelled."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from rich.text import Text
 from textual import events
@@ -16,8 +16,6 @@ from workbench.tui.bars import Keys
 from workbench.tui.rows import Lines
 from workbench.views.text import clean, one_line
 
-Answer = TypeVar("Answer")
-
 
 class Entry(Input):
     """One line to type on. Its cursor is steady, so that a waiting screen sends nothing."""
@@ -30,7 +28,7 @@ class Entry(Input):
         return one_line(value)
 
 
-class Dialog(ModalScreen[Answer | None], Generic[Answer]):
+class Dialog[Answer](ModalScreen[Answer | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "back", "cancel")]
 
     def __init__(self, heading: str) -> None:

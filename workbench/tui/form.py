@@ -1,7 +1,7 @@
 """What the launch forms share: fields, a plan made while one types, and the command line."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -21,7 +21,6 @@ from workbench.views.text import one_line
 from workbench.workers.control import ensure_worker
 
 TYPING_PAUSE = 0.3
-Plan = TypeVar("Plan")
 
 
 class Launched(NamedTuple):
@@ -31,7 +30,7 @@ class Launched(NamedTuple):
     superseded: list[Run]
 
 
-class Form(Screen[Launched | None], Generic[Plan]):
+class Form[Plan](Screen[Launched | None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "start", "start", tooltip="Queue the work and start a worker"),
         Binding("ctrl+y", "copy", "copy command", tooltip="Copy the equivalent command line"),

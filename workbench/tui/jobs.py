@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from textual.dom import DOMNode
 
@@ -20,15 +20,14 @@ if TYPE_CHECKING:
 READ_PATIENCE = 0.5
 WRITE_PATIENCE = 5.0
 _EXPECTED = (WorkbenchError, OSError)
-Result = TypeVar("Result")
 Failed = Callable[[Exception], object]
 
 
-def app_of(node: DOMNode) -> "Workbench":
+def app_of(node: DOMNode) -> Workbench:
     return cast("Workbench", node.app)
 
 
-def _in_thread(
+def _in_thread[Result](
     workspace: Path, work: Callable[[History], Result], *, writes: bool
 ) -> asyncio.Future[Result]:
     """Quitting waits for a thread that writes, but not for one that only reads."""
@@ -46,7 +45,7 @@ def _in_thread(
     return asyncio.wrap_future(future)
 
 
-async def _run(
+async def _run[Result](
     node: DOMNode,
     work: Callable[[History], Result],
     then: Callable[[Result], object],
@@ -72,7 +71,7 @@ def start(node: DOMNode, work: Callable[[], Any], replacing: str = "") -> None:
     node.run_worker(work, group=replacing or "default", exclusive=bool(replacing))
 
 
-def perform(
+def perform[Result](
     node: DOMNode,
     work: Callable[[History], Result],
     then: Callable[[Result], object],
@@ -90,7 +89,7 @@ class Reader:
         self._waiting: tuple[Any, Any, Failed | None] | None = None
         self.busy = False
 
-    def ask(
+    def ask[Result](
         self,
         work: Callable[[History], Result],
         then: Callable[[Result], object],

@@ -150,11 +150,11 @@ class Monitor(Managing):
         for view in self.views:
             view.redraw()
 
-    def _open(self, read: Callable[[History], Callable[[], "Screen[Any]"]]) -> None:
+    def _open(self, read: Callable[[History], Callable[[], Screen[Any]]]) -> None:
         """Read in a thread, and then show the screen made from what was read."""
         app_of(self).opener.ask(read, lambda make: self.is_active and self.app.push_screen(make()))
 
-    def _open_form(self, read: Callable[[History], "MakeForm"]) -> None:
+    def _open_form(self, read: Callable[[History], MakeForm]) -> None:
         app_of(self).opener.ask(
             read, lambda make: self.is_active and self.app.push_screen(make(), self._launched)
         )
@@ -193,7 +193,7 @@ class Monitor(Managing):
 
         offer_report(self, self.runs.row.group if self.runs.row else "")
 
-    def _launched(self, launched: "Launched | None") -> None:
+    def _launched(self, launched: Launched | None) -> None:
         if launched:
             self._awaited = None if self.runs.reveal(launched.row) else launched.row
             self.go_to(self.runs)

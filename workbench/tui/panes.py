@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from rich.console import Group
 from rich.text import Text
@@ -23,10 +23,9 @@ if TYPE_CHECKING:
 
 LIVE_SECONDS = 4.0
 """How far a pane may lag behind a run that reports progress all the time."""
-Option = TypeVar("Option")
 
 
-def after(current: Option | None, options: Sequence[Option], step: int = 1) -> Option:
+def after[Option](current: Option | None, options: Sequence[Option], step: int = 1) -> Option:
     """The next in a ring; an unknown one counts as the first."""
     position = options.index(current) if current in options else 0
     return options[(position + step) % len(options)]

@@ -49,7 +49,7 @@ class Catalog:
     changed: Sequence[int] = ()
     """The runs that differ from those of the catalog before."""
 
-    def refreshed(self, history: History) -> "Catalog":
+    def refreshed(self, history: History) -> Catalog:
         """This very object if nothing has changed."""
         old, new = self.stamp or Stamp(), overview.stamp(history)
         if new == self.stamp:

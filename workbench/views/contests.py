@@ -45,7 +45,7 @@ class _Ground(NamedTuple):
     added_as: str
     """The name under which a test set was added to an experiment. Its sources may be its own."""
 
-    def fits(self, other: "_Ground") -> bool:
+    def fits(self, other: _Ground) -> bool:
         """Whether it only says less than the other, as the score of a file does."""
         is_part = not self.direction or other.direction.endswith(f"-{self.direction}")
         return is_part and self.direction != other.direction and self[1:3] == other[1:3]

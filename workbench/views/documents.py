@@ -138,7 +138,7 @@ def _save(folder: Path, files: Mapping[str, bytes]) -> None:
     record = folder / _WRITTEN
     try:
         earlier = dict(json.loads(record.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         earlier = {}
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     present = {

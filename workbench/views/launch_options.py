@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from workbench.settings import Field, convert, describe, setting
 from workbench.stage import Stage
@@ -18,16 +18,15 @@ class LaunchOptions:
     )
 
 
-Options = TypeVar("Options", bound=LaunchOptions)
-
-
 def stage_fields(stage: Stage, options: type) -> list[Field]:
     """The stage's settings, and then those of the options that apply to it."""
     applying = [f for f in describe(options).values() if stage.uses_gpu or f.name != "device"]
     return [*describe(stage.settings).values(), *applying]
 
 
-def split_off(options: type[Options], values: Mapping[str, Any]) -> tuple[dict[str, Any], Options]:
+def split_off[Options: LaunchOptions](
+    options: type[Options], values: Mapping[str, Any]
+) -> tuple[dict[str, Any], Options]:
     """The values for the stage, and the options."""
     given = dict(values)
     ours = {field.name: given.pop(field.name) for field in fields(options) if field.name in given}

@@ -14,7 +14,7 @@ class Look(NamedTuple):
         return f"color({self.colour})"
 
 
-LOOKS = tuple(map(Look, (33, 208, 35, 170, 160, 37, 136, 99, 204, 244), "●◆▲■▼○◇△□▽"))
+LOOKS = tuple(map(Look, (33, 208, 35, 170, 160, 37, 136, 99, 204, 244), "●◆▲■▼○◇△□▽", strict=True))
 
 
 class Palette:

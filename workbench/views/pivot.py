@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 from workbench.errors import ConfigError
 from workbench.views import axes
@@ -12,8 +11,6 @@ from workbench.views.axes import DIRECTION, TEST_SET
 from workbench.views.contests import Contest, arrow
 from workbench.views.standings import Standing, standing
 from workbench.views.systems import RERANKED, System, name_of
-
-Item = TypeVar("Item", bound=Hashable)
 
 
 @dataclass(eq=False)
@@ -111,7 +108,7 @@ def _cells(contest: Contest, system: System, axis: str) -> Iterable[Cell]:
             yield Cell(contest, replace(system, outputs=own, reranked=[], before=[]), value, suffix)
 
 
-def _of_columns(held: Mapping[Cell, set[Item]]) -> dict[Item, set[str]]:
+def _of_columns[Item: Hashable](held: Mapping[Cell, set[Item]]) -> dict[Item, set[str]]:
     """What comes with a column: every cell has it in those columns, and none in the others."""
     sizes = Counter(cell.column for cell in held)
     counts: dict[Item, Counter[str]] = defaultdict(Counter)

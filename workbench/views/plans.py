@@ -16,7 +16,7 @@ ACTIONS = {"new": "new", "reuse": "reused", "resume": "resumed", "wait": "alread
 LISTED = 8
 
 
-def headline(plan: "Plan") -> str:
+def headline(plan: Plan) -> str:
     """Such as `5 runs: 2 new, 3 reused`."""
     counts = Counter[str]({p.source.digest: p.action for _, p in plan.steps}.values())
     tally = ", ".join(f"{counts[key]} {word}" for key, word in ACTIONS.items() if counts[key])

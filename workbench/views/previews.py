@@ -41,7 +41,7 @@ class Trial(NamedTuple):
     name: str
     given: Mapping[str, Any]
 
-    def changed(self, changes: Mapping[str, Any]) -> "Trial":
+    def changed(self, changes: Mapping[str, Any]) -> Trial:
         """A change to `None` unsets the setting."""
         given = {**self.given, **changes}
         return self._replace(

@@ -135,7 +135,9 @@ def _fold(margins: list[Text], cells: list[list[Text]], width: int) -> Iterator[
         if start and len(cells) > 1:
             yield Text("┄" * min(width, margins[0].cell_len - 1), "dim")
         for margin, row in zip(margins, cells, strict=True):
-            line = Text.assemble(margin, *map(fitted, row[start:end], widths[start:end]))
+            line = Text.assemble(
+                margin, *map(fitted, row[start:end], widths[start:end], strict=True)
+            )
             line.rstrip()
             if not start or any(cell.plain for cell in row[start:end]):
                 yield line

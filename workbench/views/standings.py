@@ -53,7 +53,7 @@ def standing(ancestry: Ancestry, system: System, base: System | None) -> Standin
     own, theirs = (_draws(ancestry, outputs, _each(outputs)) for outputs in (system.outputs, rival))
     bleu, reranked = _bleu(system.outputs), _bleu(system.reranked)
     by_seed = [output.score.bleu or 0.0 for output in system.outputs]
-    gains = list(map(significance.gain, _each(system.reranked), _each(system.before)))
+    gains = list(map(significance.gain, _each(system.reranked), _each(system.before), strict=True))
     gains = _draws(ancestry, system.reranked, gains)
     return Standing(
         system=system.name,

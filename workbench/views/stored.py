@@ -8,7 +8,7 @@ from workbench.records import Record
 def load(run: Run, kind: type[Record], name: str) -> Record | None:
     try:
         return records.load(run.folder, kind, name)
-    except (OSError, ValueError, TypeError, KeyError):
+    except OSError, ValueError, TypeError, KeyError:
         return None
 
 

@@ -95,7 +95,7 @@ class Attempt:
                 results = json.dumps(self._work(), ensure_ascii=False, allow_nan=False)
             finally:
                 self._over.set()
-        except (Stopped, KeyboardInterrupt):
+        except Stopped, KeyboardInterrupt:
             if self._orphaned:
                 return {"status": "lost", "cause": f"its worker vanished; go on with {resume}."}
             return {"status": "stopped"}

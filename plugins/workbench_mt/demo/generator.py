@@ -9,7 +9,6 @@ adjective and classifier go with a noun is there to be learned from the monoling
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from workbench_mt.corpus.lines import write_lines
 from workbench_mt.demo import uyghur, words
@@ -19,7 +18,6 @@ LANGUAGES = ("ug", "zh")
 PARALLEL = {"train": 500, "valid": 150, "test": 300}
 MONOLINGUAL = 8000
 
-Item = TypeVar("Item")
 Phrase = tuple[list[str], str]
 """Uyghur words, and the same in Chinese."""
 
@@ -109,10 +107,10 @@ def _object(rng: random.Random, topic: Topic, noun: Word) -> Phrase:
     return ["بۇ", *before, uyghur.decline(noun.ug, "accusative")], f"这{noun.measure}{zh}"
 
 
-def _favourite(rng: random.Random, items: Sequence[Item], taste: int) -> Item:
+def _favourite[Item](rng: random.Random, items: Sequence[Item], taste: int) -> Item:
     """Mostly the item that `taste` points to, and now and then one of those after it."""
     return items[(taste + _zipf(rng, range(len(items)), 2.0)) % len(items)]
 
 
-def _zipf(rng: random.Random, items: Sequence[Item], exponent: float = 1.0) -> Item:
+def _zipf[Item](rng: random.Random, items: Sequence[Item], exponent: float = 1.0) -> Item:
     return rng.choices(items, [rank**-exponent for rank in range(1, len(items) + 1)])[0]

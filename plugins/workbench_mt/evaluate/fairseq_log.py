@@ -65,7 +65,7 @@ def read_log(path: Path, encoding: str = "utf-8") -> list[Sentence]:
         if entry := _ENTRY.fullmatch(line):
             try:
                 _add(found.setdefault(int(entry[2]), Sentence()), entry[1], entry[3])
-            except (ValueError, IndexError):
+            except ValueError, IndexError:
                 raise DataError(
                     f"{path}, line {number}: {line[:40]!r} is damaged, out of place or repeated; "
                     "give the whole output of one fairseq-generate."

@@ -20,7 +20,7 @@ def score_normalized(
     """Results with both sides normalised; none if that changes no reference."""
     rules = _choose_rules(language, given.references)
     references = [[normalize(line, rules) for line in lines] for lines in given.references]
-    changed = sum(map(str.__ne__, chain(*references), chain(*given.references)))
+    changed = sum(map(str.__ne__, chain(*references), chain(*given.references), strict=True))
     if not changed:
         return {}
     print(

@@ -80,7 +80,7 @@ class TestSetSettings(TestSetFiles):
         None, help="Its name in tables. By default the start of the source's.", metavar="NAME"
     )
 
-    def read(self) -> "Paired":
+    def read(self) -> Paired:
         from workbench_mt.evaluate.pairing import read_test_set
 
         languages = split_direction(self.direction, self.corpus)

@@ -29,7 +29,7 @@ class Candidates(NamedTuple):
     """A training pair that links the two words, or -1."""
     chances: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Candidates":
+    def take(self, rows: np.ndarray) -> Candidates:
         return Candidates(*(column[rows] for column in self))
 
     def entries(self, words: Sequence[str]) -> list[Entry]:

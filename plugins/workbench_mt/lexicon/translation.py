@@ -70,7 +70,7 @@ class Counts:
             np.bincount(text.values, minlength=len(stems))
             for text, stems in zip(pairs.sides, self._stems, strict=True)
         ]
-        self.sides = tuple(map(_describe, pairs.sides, spellings, self._frequencies))
+        self.sides = tuple(map(_describe, pairs.sides, spellings, self._frequencies, strict=True))
 
         source, target = pairs.sides
         places = find_occurrences(source, target, self.starts, target.lengths)

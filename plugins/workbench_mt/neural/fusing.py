@@ -7,12 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
-
-Given = ParamSpec("Given")
-Result = TypeVar("Result")
 
 _is_fusing = ContextVar("is_fusing", default=False)
 
@@ -32,7 +29,7 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return torch.compile(function)
 
 
-def fusible(function: Callable[Given, Result]) -> Callable[Given, Result]:
+def fusible[**Given, Result](function: Callable[Given, Result]) -> Callable[Given, Result]:
     @wraps(function)
     def call(*arguments: Given.args, **named: Given.kwargs) -> Result:
         return (_compiled(function) if _is_fusing.get() else function)(*arguments, **named)

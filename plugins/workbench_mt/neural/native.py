@@ -55,7 +55,7 @@ class NativeEngine:
             f"{rows} rows of {source_slots} slots a batch."
         )
 
-    def __enter__(self) -> "NativeEngine":
+    def __enter__(self) -> NativeEngine:
         self._held = ExitStack()
         self._packing = self._held.enter_context(ThreadPoolExecutor(1))
         return self

@@ -73,13 +73,13 @@ def fixed_layer(weight: Tensor, bias: Tensor, dtype: torch.dtype) -> Callable[[T
     return lambda x: _with_onednn(x.to(dtype), laid_out, bias)
 
 
-def _layers(network: nn.Module) -> list["Linear"]:
+def _layers(network: nn.Module) -> list[Linear]:
     return [module for module in network.modules() if isinstance(module, Linear)]
 
 
 @contextmanager
 def _standing_in(
-    layers: list["Linear"], functions: Iterable[Callable[[Tensor], Tensor]]
+    layers: list[Linear], functions: Iterable[Callable[[Tensor], Tensor]]
 ) -> Iterator[None]:
     try:
         for layer, function in zip(layers, functions, strict=True):

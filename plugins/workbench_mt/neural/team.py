@@ -50,7 +50,7 @@ class Plan:
     size: int
 
     @classmethod
-    def read(cls, folder: Path) -> "Plan":
+    def read(cls, folder: Path) -> Plan:
         plain = json.loads((folder / "plan.json").read_text())
         plain["shape"], plain["method"] = Shape(**plain["shape"]), Method(**plain["method"])
         return cls(**plain | {"geometry": Geometry(*plain["geometry"])})

@@ -76,7 +76,7 @@ class Spark:
         yield Counted(next(results), results)
         reduced.unpersist()
 
-    def _bundles(self, inputs: Sequence[Input], tasks: int) -> "RDD[list[Block]]":
+    def _bundles(self, inputs: Sequence[Input], tasks: int) -> RDD[list[Block]]:
         context = self.session.sparkContext
         if any(given.read is None for given in inputs):
             paths = [re.sub(r"([\\*?\[\]{}])", r"\\\1", given.name) for given in inputs]
@@ -141,7 +141,7 @@ def _as_read(data: bytes, encoding: str, name: str, line: int) -> str:
     return "\n".join(map(clean_tabbed_line, lines))
 
 
-def _map(job: "Broadcast[Job]", blocks: list[Block]) -> Iterator[tuple[int, bytes]]:
+def _map(job: Broadcast[Job], blocks: list[Block]) -> Iterator[tuple[int, bytes]]:
     mapped = map_blocks(job.value, blocks)
     yield _TOKENS, str(mapped.tokens).encode()
     for n, parts in enumerate(mapped.parts):
@@ -150,7 +150,7 @@ def _map(job: "Broadcast[Job]", blocks: list[Block]) -> Iterator[tuple[int, byte
 
 
 def _reduce(
-    job: "Broadcast[Job]", memory: int, records: Iterable[tuple[int, bytes]]
+    job: Broadcast[Job], memory: int, records: Iterable[tuple[int, bytes]]
 ) -> Iterator[int | Shard]:
     for key, same in groupby(records, itemgetter(0)):
         if key == _TOKENS:

@@ -63,7 +63,7 @@ def open_store(path: Path) -> tuple[Header, list[Table]]:
         with path.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         words = np.frombuffer(mapped, np.uint64)
-    except (ValueError, FileNotFoundError):
+    except ValueError, FileNotFoundError:
         raise damaged from None
     facts = len(Header._fields)
     if len(words) < 2 + facts or words[0].tobytes() != _MAGIC:

@@ -57,7 +57,7 @@ class Table(NamedTuple):
     rows: Ints
 
     @classmethod
-    def join(cls, shards: Iterable[Shard]) -> "Table":
+    def join(cls, shards: Iterable[Shard]) -> Table:
         words, *facts = zip(*shards, strict=True)
         starts = np.cumsum([0, *map(len, words[:-1])])
         return cls(np.concatenate(words), np.column_stack([starts, *facts]))

@@ -38,7 +38,7 @@ class Candidates:
     lists: Lists
 
     @classmethod
-    def read(cls, source: Source, origin: Origin, encoding: str) -> "Candidates":
+    def read(cls, source: Source, origin: Origin, encoding: str) -> Candidates:
         candidates = cls(
             source, origin, read_lists(source.path, "utf-8" if source.run else encoding)
         )
@@ -86,7 +86,7 @@ class Candidates:
 
     def features(
         self, lms: Sequence[Source], reverse: Source | None, own: Sequence[str], threads: int
-    ) -> "Features":
+    ) -> Features:
         """The decoder's total, our features, and those of its `own` that are asked for."""
         lists, hit_rates = self.lists, {}
         columns = {"decoder": lists.totals}

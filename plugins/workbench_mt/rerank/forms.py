@@ -61,7 +61,12 @@ def _recase(lines: list[str], word_model: WordModel) -> list[str]:
     if all(word == respelt for word, respelt in opening.items()):
         return lines
     return [
-        " ".join([*map(opening.get, row[:1], row), *map(usual.get, row[1:], row[1:])])
+        " ".join(
+            [
+                *map(opening.get, row[:1], row[:1], strict=True),
+                *map(usual.get, row[1:], row[1:], strict=True),
+            ]
+        )
         for row in map(str.split, lines)
     ]
 

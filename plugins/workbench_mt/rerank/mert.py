@@ -37,7 +37,7 @@ class Search(NamedTuple):
     by_slope: Places  # (K, H)
 
     @classmethod
-    def along(cls, features: Floats, offsets: Ints, rows: Ints, directions: Floats) -> "Search":
+    def along(cls, features: Floats, offsets: Ints, rows: Ints, directions: Floats) -> Search:
         slopes = np.array([weigh(features, direction) for direction in directions])
         by_slope, room = np.empty(slopes.shape, np.uint32), Room.for_lists(offsets)
         for values, order in zip(slopes, by_slope, strict=True):
@@ -58,7 +58,7 @@ class Room(NamedTuple):
     sums: Ints
 
     @classmethod
-    def for_lists(cls, offsets: Ints) -> "Room":
+    def for_lists(cls, offsets: Ints) -> Room:
         size = offsets[-1] + _AHEAD + 1
         winners, contenders, changes, spare = np.zeros((4, size), np.uint32)
         digits, sums = np.empty((3, 256), np.uint32), np.empty(2 + 2 * ORDER, np.int64)

@@ -130,7 +130,7 @@ def init(settings: InitSettings, host: Host) -> int:
     return 0
 
 
-def _text(settings: InitSettings) -> tuple[Path, "Found | None"]:
+def _text(settings: InitSettings) -> tuple[Path, Found | None]:
     """The folder where the text is or should be, and its files."""
     from workbench_mt.starting.finding import PARALLEL, find_files
     from workbench_mt.starting.naming import named_files
@@ -155,7 +155,7 @@ def _built_in(name: str) -> Path:
     return recipes[name]
 
 
-def _listing(found: "Found") -> str:
+def _listing(found: Found) -> str:
     rows = dict.fromkeys(("train", "valid", "test"), "to be split off from train") | {
         "mono": "none"
     }

@@ -37,7 +37,7 @@ class Spans(NamedTuple):
     is_causal: bool
 
     @classmethod
-    def of(cls, query_segments: Tensor, key_segments: Tensor, is_causal: bool) -> "Spans":
+    def of(cls, query_segments: Tensor, key_segments: Tensor, is_causal: bool) -> Spans:
         """From the segment number of each slot. Segment 0 neither reads nor is read."""
         sides = [segments.numpy().ravel() for segments in (query_segments, key_segments)]
         size = max(segments.max() for segments in sides) + 1
