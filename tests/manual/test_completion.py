@@ -35,7 +35,6 @@ def test_offers_follow_the_declarations_and_the_history(workspace, capsys):
         "run 'pos": ["poster"],
         "runs --stage lm --status ru": ["running"],
         "prepare --no": ["--no-check-sides"],
-        "lexicon --no-": ["--no-shuffle"],
         "prepare --languages en fr --train a n": ["news.en"],
         "lm-score --lm ": ["2"],
         "walk --init trial/": ["trial/walk"],

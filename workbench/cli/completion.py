@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from workbench.cli.commands import COMMANDS, Completion, StageOptions
-from workbench.cli.parser import can_be_turned_off
 from workbench.errors import WorkbenchError
 from workbench.history import names
 from workbench.history.database import History
@@ -87,8 +86,7 @@ def candidates(workspace: Path, before: Sequence[str], typed: str) -> Iterable[s
         return _values(workspace, field, typed)
     return [
         "--help",
-        *(flag for flag, field in flags.items() if field.default is not True),
-        *(f"--no-{flag[2:]}" for flag, field in flags.items() if can_be_turned_off(field)),
+        *(f"--no-{flag[2:]}" if field.default is True else flag for flag, field in flags.items()),
     ]
 
 

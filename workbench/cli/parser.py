@@ -27,8 +27,7 @@ class Parser(argparse.ArgumentParser):
     def _declare(self, field: Field, positional: bool) -> None:
         options: dict[str, Any] = {"help": explanation(field).replace("%", "%%")}
         if field.type is bool and not field.many:
-            is_twofold = can_be_turned_off(field)
-            options["action"] = argparse.BooleanOptionalAction if is_twofold else "store_true"
+            options["action"] = argparse.BooleanOptionalAction if field.default else "store_true"
         else:
             options["metavar"] = field.placeholder
             if field.many:
@@ -54,11 +53,6 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise ConfigError(f"{message}; see `{self.prog} --help`.")
-
-
-def can_be_turned_off(field: Field) -> bool:
-    """Whether it is a switch with a `--no-` form: on by default, or else decided by the stage."""
-    return field.type is bool and not field.many and field.default is not False
 
 
 def explanation(field: Field) -> str:

@@ -24,7 +24,7 @@ def flags(fields: Iterable[Field], values: Mapping[str, Any]) -> list[str]:
             continue
         typed = words(values[field.name])
         if field.type is bool and not field.many:
-            if (wanted := field.convert(values[field.name])) != field.default:
+            if (wanted := field.convert(values[field.name])) != bool(field.default):
                 found.append(field.flag if wanted else field.flag.replace("--", "--no-", 1))
         elif len(typed) == 1 and typed[0].startswith("-"):
             found.append(f"{field.flag}={typed[0]}")
