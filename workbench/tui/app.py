@@ -6,7 +6,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.reactive import var
@@ -24,9 +24,8 @@ from workbench.views.catalog import Catalog
 from workbench.views.text import clean
 from workbench.workers.control import worker_is_alive
 from workbench.workers.liveness import reconcile
-
-if TYPE_CHECKING:
-    from workbench.views.previews import Previewer
+lazy from workbench.tui.help import Help
+lazy from workbench.views.previews import Previewer
 
 POLL_SECONDS = 1.0
 CONTENTION_SECONDS = 10.0
@@ -94,8 +93,6 @@ class Workbench(PatientApp):
 
     @property
     def previewer(self) -> Previewer:
-        from workbench.views.previews import Previewer
-
         self._previewer = self._previewer or Previewer(self.workspace)
         return self._previewer
 
@@ -140,8 +137,6 @@ class Workbench(PatientApp):
             self.tell("Sent the command to the terminal's clipboard.")
 
     def action_help(self) -> None:
-        from workbench.tui.help import Help
-
         if not isinstance(self.screen, Help):
             self.push_screen(Help(self.screen))
 

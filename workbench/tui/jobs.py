@@ -6,16 +6,14 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from textual.dom import DOMNode
 
 from workbench.errors import WorkbenchError
 from workbench.history.database import History
 from workbench.views.text import clean
-
-if TYPE_CHECKING:
-    from workbench.tui.app import Workbench
+lazy from workbench.tui.app import Workbench
 
 READ_PATIENCE = 0.5
 WRITE_PATIENCE = 5.0

@@ -1,13 +1,14 @@
 """The main screen: the runs, and what the selected ones were fed, learned, scored and logged."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal, Vertical
 from textual.widget import Widget
+lazy from textual.screen import Screen
 
 from workbench.history.database import History
 from workbench.tui.bars import Keys, Machine, Summary
@@ -17,12 +18,16 @@ from workbench.tui.managing import Managing
 from workbench.tui.panes import CurvesPane, Pane, SamplesPane
 from workbench.tui.scores import ScoresPane
 from workbench.views.catalog import Catalog, Row
-
-if TYPE_CHECKING:
-    from textual.screen import Screen
-
-    from workbench.tui.form import Launched
-    from workbench.tui.starting import MakeForm
+lazy from workbench.tui import starting
+lazy from workbench.tui.configuring import configure
+lazy from workbench.tui.details import DetailsScreen
+lazy from workbench.tui.form import Launched
+lazy from workbench.tui.preview import preview_near
+lazy from workbench.tui.query import QueryScreen
+lazy from workbench.tui.reporting import offer_report
+lazy from workbench.tui.responses import responses_near
+lazy from workbench.tui.starting import MakeForm
+lazy from workbench.tui.tables import lexicon_near
 
 ROOM_FOR_ALL = 110, 28
 """A smaller terminal shows the runs and one other pane."""
@@ -160,37 +165,25 @@ class Monitor(Managing):
         )
 
     def action_new(self) -> None:
-        from workbench.tui import starting
-
         self.app.push_screen(starting.picker(starting.offers()), self.start)
 
     def start(self, offer: str | None) -> None:
-        from workbench.tui import starting
-
         near = list(self.runs.selection.ids)
         if offer:
             self._open_form(lambda history: starting.form_for(history, offer, near))
 
     def action_clone(self) -> None:
-        from workbench.tui import starting
-
         if run := self.one_run("clone"):
             self._open_form(lambda history: starting.clone_form(history, run))
 
     def action_clone_all(self) -> None:
-        from workbench.tui import starting
-
         if run := self.one_run("clone"):
             self._open_form(lambda history: starting.clone_all_form(history, run))
 
     def action_configure(self) -> None:
-        from workbench.tui.configuring import configure
-
         configure(self)
 
     def action_report(self) -> None:
-        from workbench.tui.reporting import offer_report
-
         offer_report(self, self.runs.row.group if self.runs.row else "")
 
     def _launched(self, launched: Launched | None) -> None:
@@ -203,32 +196,22 @@ class Monitor(Managing):
                 self.offer_stop("Stop the runs that this supersedes?", launched.superseded)
 
     def on_run_list_opened(self) -> None:
-        from workbench.tui.details import DetailsScreen
-
         if self.runs.run:
             self.app.push_screen(DetailsScreen(self.runs.run.id))
 
     def action_preview(self) -> None:
-        from workbench.tui.preview import preview_near
-
         ids = self.runs.selection.ids
         self._open(lambda history: preview_near(history, ids))
 
     def action_respond(self) -> None:
-        from workbench.tui.responses import responses_near
-
         ids = self.runs.selection.ids
         self._open(lambda history: responses_near(history, ids))
 
     def action_lexicon(self) -> None:
-        from workbench.tui.tables import lexicon_near
-
         ids = self.runs.selection.ids
         self._open(lambda history: lexicon_near(history, ids))
 
     def action_query(self) -> None:
         if not self.app.is_screen_installed("query"):
-            from workbench.tui.query import QueryScreen
-
             self.app.install_screen(QueryScreen(), "query")  # which keeps its text between visits
         self.app.push_screen("query")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from rich.console import Group
 from rich.text import Text
@@ -17,9 +17,7 @@ from workbench.views import samples
 from workbench.views.catalog import Catalog
 from workbench.views.curve_options import CurveOptions
 from workbench.views.palette import Palette
-
-if TYPE_CHECKING:
-    from workbench.views.curves import Chart
+lazy from workbench.views.curves import Chart
 
 LIVE_SECONDS = 4.0
 """How far a pane may lag behind a run that reports progress all the time."""

@@ -1,6 +1,6 @@
 """Compiling the steps between matrix products, each into a kernel or two.
 
-Every layer shares these few functions, so they compile in seconds where a network takes minutes.
+Every layer shares these few functions, so there is far less to compile than a whole network.
 """
 
 from collections.abc import Callable, Iterator
