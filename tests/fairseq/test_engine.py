@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from direct import Recorder, as_input, run_stage
+from driving import wait_until
 from workbench.errors import WorkbenchError
 from workbench.stage import Stopped
 from workbench_mt.fairseq_engine import engine
@@ -107,8 +108,14 @@ def test_it_trains_on_a_users_own_noise_and_keeps_steps(start, tmp_path):
 
 @pytest.mark.parametrize(("objective", "batches"), [("xlm", "shuffled"), ("translation", "sorted")])
 def test_other_processes_can_load_the_data(objective, batches, start, tmp_path, monkeypatch):
-    """As they do beside a GPU."""
+    """As they do beside a GPU. They end with the run."""
     usual = engine.train_options
     monkeypatch.setattr(engine, "train_options", lambda *given: usual(*given) | {"num_workers": 1})
     run = start(objective, Recorder(tmp_path), steps=3, fairseq_batches=batches).run
     assert run.results["steps"] == 3
+
+    def loaders():
+        folders = (each.info["cwd"] or "" for each in psutil.process_iter(["cwd"]))
+        return [folder for folder in folders if folder.startswith(str(tmp_path))]
+
+    wait_until(lambda: not loaders())

@@ -8,6 +8,7 @@ outlives its run by more than an update.
 
 import json
 import math
+import multiprocessing
 import os
 import sys
 import time
@@ -58,6 +59,8 @@ def train(answers: TextIO) -> None:
             started = time.monotonic()
         return [None], False
 
+    # A data loader ends with its parent, which would otherwise be a server that waits for it.
+    multiprocessing.set_start_method("fork", force=True)
     torch.set_flush_denormal(True)  # as in the native engine
     program.Trainer, program.validate_and_save = Trainer, obey
     program.cli_main()
